@@ -1,0 +1,1 @@
+"""Find the differential equation behind measured or simulated data."""

@@ -1,0 +1,1 @@
+"""Terms, libraries, equations and the parser for expressions."""

@@ -1,0 +1,87 @@
+"""An equation: a left-hand side, and terms with their coefficients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
+
+
+class _FloatPrinter(StrPrinter):
+    def __init__(self, digits: int | None) -> None:
+        super().__init__()
+        self.digits = digits
+
+    def _print_Float(self, number: sympy.Expr) -> str:  # noqa: N802
+        return number_text(float(number), self.digits)
+
+    _print_Pi = _print_Exp1 = _print_Float  # noqa: N815
+
+
+def number_text(number: float, digits: int | None = None) -> str:
+    """A number to `digits` significant digits, or to as many as restore it exactly."""
+    return repr(float(number)) if digits is None else f"{number:.{digits}g}"
+
+
+def text(expression: sympy.Expr, digits: int | None = None) -> str:
+    """An expression in SymPy's syntax, with numbers in place of `pi` and `E`."""
+    return str(_FloatPrinter(digits).doprint(expression))
+
+
+def additive_terms(expression: sympy.Expr) -> dict[sympy.Expr, float]:
+    """Split a sum into its terms and their numerical coefficients."""
+    terms: dict[sympy.Expr, float] = {}
+    for part in sympy.Add.make_args(expression):
+        coefficient, term = part.as_independent(*part.free_symbols, as_Add=False)
+        if part.is_number:
+            coefficient, term = part, sympy.S.One
+        terms[term] = terms.get(term, 0.0) + float(coefficient)
+    return {term: coefficient for term, coefficient in terms.items() if coefficient}
+
+
+@dataclass(frozen=True)
+class Equation:
+    """`lhs = sum(coefficients * terms)`. `stds` is empty where no errors were estimated."""
+
+    lhs: sympy.Expr
+    terms: tuple[sympy.Expr, ...]
+    coefficients: tuple[float, ...]
+    stds: tuple[float, ...] = ()
+
+    @classmethod
+    def from_text(cls, equation: str, variables: Variables | None = None) -> "Equation":
+        """Read an equation such as `u_t = -u*u_x + 0.1*u_xx`."""
+        lhs, _, rhs = equation.partition("=")
+        terms = additive_terms(sympy.expand_mul(parse(rhs, variables), deep=False))
+        return cls(parse(lhs, variables), tuple(terms), tuple(terms.values()))
+
+    @property
+    def rhs(self) -> sympy.Expr:
+        return sympy.Add(*(c * term for term, c in self.by_term().items()))
+
+    def by_term(self) -> dict[sympy.Expr, float]:
+        return dict(zip(self.terms, self.coefficients, strict=True))
+
+    def rhs_text(self, digits: int | None = None) -> str:
+        """The right-hand side with its terms in order, in full precision unless `digits` is set."""
+        return _signed_sum([_scaled_text(c, term, digits) for term, c in self.by_term().items()])
+
+    def __str__(self) -> str:
+        return f"{text(self.lhs, 6)} = {self.rhs_text(6)}"
+
+
+def _scaled_text(coefficient: float, term: sympy.Expr, digits: int | None) -> str:
+    number = number_text(coefficient, digits)
+    if term == 1:
+        return number
+    name = text(term, digits)
+    return f"{number}*({name})" if term.is_Add or name.startswith("-") else f"{number}*{name}"
+
+
+def _signed_sum(parts: Sequence[str]) -> str:
+    if not parts:
+        return "0"
+    return parts[0] + "".join(f" - {p[1:]}" if p[0] == "-" else f" + {p}" for p in parts[1:])

@@ -1,0 +1,1 @@
+"""Observations and the readers that make them from files."""

@@ -1,0 +1,18 @@
+"""The one exception that reaches users as a message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake in the input or the settings. Its one line gives the cause and the remedy."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a mistyped name, with the nearest known name or else a list of them."""
+    options = sorted(known)
+    by_lower = {option.lower(): option for option in options}
+    nearest = get_close_matches(name.lower(), by_lower, n=1)
+    listing = ", ".join(options[:24]) + (", ..." if len(options) > 24 else "")
+    advice = f"Did you mean '{by_lower[nearest[0]]}'?" if nearest else f"Choose from: {listing}."
+    return UserError(f"unknown {kind} '{name[:60]}'. {advice}")

@@ -1,0 +1,1 @@
+"""Feature builders: from observations to the values of terms and regressions on them."""

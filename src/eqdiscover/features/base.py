@@ -1,0 +1,64 @@
+"""What every feature builder provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, Protocol
+
+import numpy as np
+import sympy
+
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.library import Question
+from eqdiscover.arrays import Array
+from eqdiscover.data.observations import Observations
+from eqdiscover.features.regression import ErrorModel, Regression, Rows, compress
+from eqdiscover.result import Detail
+
+
+class Features(ABC):
+    """Values of any terms at sample points, and the regression of a target on any terms.
+
+    `noise` is each field's estimated standard deviation, and `notes` are sentences for the user.
+    """
+
+    name: ClassVar[str]
+    error_model: ErrorModel
+    noise: Mapping[str, float] = {}
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def sample(
+        self, names: Sequence[str], count: int, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Finite values of the named symbols, in the user's units, at up to `count` points."""
+
+    @abstractmethod
+    def rows(
+        self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
+    ) -> Iterator[Rows]:
+        """Weighted rows in blocks, with one column per term and the target last.
+
+        The best weights depend on the equation: `guess` is the leading one so far, if any. For one
+        target and guess, the rows and their weights do not depend on `terms`.
+        """
+
+    def regression(
+        self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None = None
+    ) -> Regression:
+        return compress(target, tuple(terms), self.rows(target, terms, guess), self.error_model)
+
+    def details(self) -> tuple[Detail, ...]:
+        return ()
+
+
+class FeatureBuilder(Protocol):
+    """A frozen dataclass whose fields are the `features.*` keys."""
+
+    def build(
+        self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
+    ) -> Features:
+        """Prepare the features, or raise `UserError` if they do not suit the data.
+
+        `questions` shows what will be asked, for sizing the work. Other terms may follow.
+        """
+        ...

@@ -1,0 +1,1 @@
+"""The choice among candidates, error bars, rivals and the verdict."""

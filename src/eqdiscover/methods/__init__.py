@@ -1,0 +1,1 @@
+"""Search methods, which propose candidate sets of terms."""

@@ -1,0 +1,1 @@
+"""Sources of observations: the benchmarks and the files of users."""

@@ -1,0 +1,90 @@
+"""What a discovery returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol
+
+from eqdiscover.algebra.equation import Equation
+
+Verdict = Literal["supported", "ambiguous", "poor_fit"]
+VERDICTS: tuple[Verdict, ...] = ("supported", "ambiguous", "poor_fit")
+
+
+class Detail(Protocol):
+    """A stage's record of its work, such as a λ sweep.
+
+    `summary()` goes into `result.json` under `details[kind]`, so it holds plain JSON values; its
+    entry `message`, if any, is shown to the user. `report/plots/<kind>.py`, if there is one,
+    draws the record.
+    """
+
+    kind: ClassVar[str]
+
+    def summary(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The judge's answer for one target.
+
+    `test_error` is the norm of the residual over that of the target, on rows held out of the fit.
+    `correlation` is between the two sides of the equation.
+    """
+
+    equation: Equation
+    verdict: Verdict
+    reason: str
+    rivals: tuple[Equation, ...] = ()
+    test_error: float | None = None
+    correlation: float | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a result compares with a benchmark's true equations."""
+
+    equations: tuple[Equation, ...]
+    terms_match: bool
+    max_relative_error: float
+    l2_error: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The findings, with how they were reached.
+
+    `features` and `method` name what ran, after `auto` has chosen. `noise` is each field's
+    estimated standard deviation, in the user's units.
+    """
+
+    findings: tuple[Finding, ...]
+    features: str
+    method: str
+    noise: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    details: tuple[Detail, ...] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    truth: Score | None = None
+
+    @property
+    def equations(self) -> tuple[Equation, ...]:
+        return tuple(finding.equation for finding in self.findings)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._weakest.verdict
+
+    @property
+    def reason(self) -> str:
+        finding = self._weakest
+        if len(self.findings) == 1 or finding.verdict == "supported":
+            return finding.reason
+        return f"For {finding.equation.lhs}: {finding.reason}"
+
+    @property
+    def alternatives(self) -> tuple[Equation, ...]:
+        return tuple(rival for finding in self.findings for rival in finding.rivals)
+
+    @property
+    def _weakest(self) -> Finding:
+        return max(self.findings, key=lambda finding: VERDICTS.index(finding.verdict))
