@@ -1,0 +1,13 @@
+_target_: eqdiscover.problems.file.File
+path: null  # a file, or a list of files that are runs of the same system
+
+# Which columns or variables are which. With null, their names decide.
+time: null  # or none, for a table with no time
+space: null
+fields: null
+given: []  # fields that may stand on the right, and get no equation of their own
+run: null  # the column or dimension that tells runs apart
+
+decimal: null  # point or comma
+date_format: null  # such as '%d/%m/%Y %H:%M'
+target: ${target}  # a target made of columns needs no coordinates

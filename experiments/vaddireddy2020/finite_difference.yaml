@@ -1,0 +1,2 @@
+# The paper's stencils are of second order.
+order: 2

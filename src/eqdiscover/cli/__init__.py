@@ -1,0 +1,55 @@
+"""The `discover` command. Only this package knows Hydra.
+
+Nothing here imports NumPy until a job starts, so that help and mistakes are quick, and a
+launcher's thread limits are in place first.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import hydra
+from omegaconf import DictConfig
+
+from eqdiscover.cli import arguments, messages, sweep
+
+
+@hydra.main(config_path="pkg://eqdiscover.conf", config_name="config", version_base="1.3")
+def _task(config: DictConfig) -> None:
+    from eqdiscover.cli.job import run_job
+
+    run_job(config)
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run the command with these arguments, and return its exit status."""
+    if "--version" in argv:
+        print(f"eqdiscover {version('eqdiscover')}")
+        return 0
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and prints none
+    messages.register_resolvers()
+    status, outer_argv = 0, sys.argv
+    try:
+        sys.argv = ["discover", *arguments.for_hydra(argv)]
+        _task()
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        status = 130
+    except Exception as error:
+        message = messages.explain(error, sys.argv[1:])
+        if message is None:
+            raise
+        print(f"error: {message}", file=sys.stderr)
+        status = 1
+    finally:
+        sys.argv = outer_argv
+        failed_jobs = sweep.finish()
+    return status or int(failed_jobs > 0)
+
+
+def run() -> None:
+    """The console script."""
+    for stream in (sys.stdout, sys.stderr):  # a name that the terminal cannot encode is no error
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,117 @@
+"""Coordinates as files hold them: in any order, rounded, and with gaps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.data.observations import Grid, Points, Run
+from eqdiscover.errors import UserError
+
+FEWEST_EVEN_POSITIONS = 12
+FEWEST_UNEVEN_POSITIONS = 32
+LEAST_LATTICE_FILL = 0.8
+
+
+def as_numbers(values: Array) -> Array:
+    """Floats, or complex numbers. Timestamps become seconds since the first, durations seconds."""
+    if values.dtype.kind == "M":
+        values = values - np.nanmin(values)
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    return values.astype(complex if values.dtype.kind == "c" else float, copy=False)
+
+
+def distinct(values: Array) -> tuple[Array, Array]:
+    """The sorted distinct values, of which round-off makes no two, and each entry's index."""
+    unique = np.unique(values)
+    tolerance = max(1e-10 * (unique[-1] - unique[0]), 2 * np.spacing(np.abs(unique).max()))
+    unique = unique[np.diff(unique, prepend=-np.inf) > tolerance]
+    return unique, np.searchsorted(unique, values, side="right") - 1
+
+
+def check_varies(positions: Array, name: str) -> None:
+    if len(positions) < 2:
+        raise UserError(
+            f"the coordinate '{name}' is constant. Give data at several values of it, or name the "
+            "right coordinates with problem.time and problem.space."
+        )
+
+
+def lattice(positions: Array) -> tuple[Array, Array]:
+    """The even axis that sorted positions were rounded from, and their indices on it.
+
+    A few of its nodes may be absent, as with a dead sensor. Uneven positions come back unchanged.
+    """
+    unchanged = positions, np.arange(len(positions))
+    if len(positions) < 4:
+        return unchanged
+    steps = np.diff(positions)
+    counts = np.round(steps / np.median(steps))
+    if counts.min() < 1 or len(steps) < LEAST_LATTICE_FILL * counts.sum():
+        return unchanged
+    indices = np.concatenate([[0], np.cumsum(counts)]).astype(int)
+    offsets = positions - positions[0]
+    step, first = np.polyfit(indices, offsets, 1)
+    deviation = np.abs(first + step * indices - offsets).max()
+    if deviation <= 1e-9 * step and len(positions) == indices[-1] + 1:
+        return unchanged
+    if deviation > min(max(0.75 * _rounding(positions), 1e-9 * step), 0.25 * step):
+        return unchanged
+    return positions[0] + first + step * np.arange(indices[-1] + 1), indices
+
+
+def sorted_grid(vectors: Mapping[str, Array], fields: Mapping[str, Array], names: Mapping) -> Grid:
+    """A grid with increasing axes, from coordinate vectors in any order."""
+    coordinates, fields = {}, dict(fields)
+    for position, (axis, vector) in enumerate(vectors.items()):
+        if not np.isfinite(vector).all():
+            raise UserError(f"the coordinate '{names[axis]}' has missing values. Fill them in.")
+        unique, _ = distinct(vector)
+        check_varies(unique, names[axis])
+        if len(unique) < len(vector):
+            raise UserError(
+                f"the coordinate '{names[axis]}' has repeated values. Remove the repeats, or save "
+                "it with more digits."
+            )
+        if (np.diff(vector) < 0).any():
+            order = np.argsort(vector)
+            fields = {name: values.take(order, position) for name, values in fields.items()}
+        even, _ = lattice(unique)
+        coordinates[axis] = even if len(even) == len(unique) else unique
+    return Grid(coordinates, fields)
+
+
+def sparse_as_points(grid: Grid) -> Run:
+    """A few sensors along a line make no grid to differentiate on, even if all are read at once."""
+    space = [positions for axis, positions in grid.coordinates.items() if axis != "t"]
+    if len(space) != 1 or "t" not in grid.coordinates:
+        return grid
+    steps = np.diff(space[0])
+    even = np.allclose(steps, steps[0], rtol=1e-6, atol=0)
+    enough = len(space[0]) >= (FEWEST_EVEN_POSITIONS if even else FEWEST_UNEVEN_POSITIONS)
+    return grid if enough else as_points(grid)
+
+
+def as_points(run: Run) -> Points:
+    if isinstance(run, Points):
+        return run
+    mesh = np.meshgrid(*run.coordinates.values(), indexing="ij")
+    read = np.any([np.isfinite(values) for values in run.fields.values()], axis=0)
+    return Points(
+        {axis: values[read] for axis, values in zip(run.coordinates, mesh, strict=True)},
+        {name: values[read] for name, values in run.fields.items()},
+    )
+
+
+def _rounding(positions: Array) -> float:
+    """The last digit that the largest values were saved with, in decimal or in single precision."""
+    largest = np.abs(positions).max()
+    single = largest < 1e38 and np.array_equal(positions, positions.astype(np.float32))
+    leading = positions[np.abs(positions) >= 10 ** np.floor(np.log10(largest * 0.9))]
+    units = 10.0 ** (np.floor(np.log10(largest)) - np.arange(12))
+    slack = 1.2e-7 * largest if single else 4 * np.spacing(largest)
+    for unit in units:
+        if len(leading) > 2 and np.abs(leading - unit * np.round(leading / unit)).max() <= slack:
+            return float(max(unit, 2 * slack))
+    return float(4 * slack)

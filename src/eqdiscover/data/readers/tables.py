@@ -1,0 +1,159 @@
+"""Columns of numbers laid out as grids, points or a plain table."""
+
+import math
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.data.observations import Grid, Points, Run
+from eqdiscover.data.readers.base import Layout, ReadOptions
+from eqdiscover.data.readers.coordinates import check_varies, distinct, lattice, sparse_as_points
+from eqdiscover.data.readers.names import Roles, assign_roles, identifier, is_label, letters
+from eqdiscover.data.readers.wide import lengthen
+from eqdiscover.errors import UserError
+
+LEAST_GRID_FILL = 0.55
+
+Columns = Mapping[str, Array]
+
+
+def lay_out_table(columns: Columns, options: ReadOptions, notes: list[str]) -> Layout:
+    if not columns:
+        raise UserError("it has no column of numbers. Give a header, such as t,x,u, and the data.")
+    columns = lengthen(columns, options, notes)
+    roles = assign_roles(columns, options)
+    asked = set(re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", str(options.target))) - {"pi"}
+    labels = [name for name in roles.others if is_label(name) and identifier(name) not in asked]
+    if options.fields is None and len(labels) < len(roles.others):
+        notes += [
+            f"The column '{name}' is taken as a label, and left out." for name in labels if name
+        ]
+        roles = Roles(
+            roles.time, roles.space, roles.run, [n for n in roles.others if n not in labels]
+        )
+    try:
+        return _with_coordinates(columns, roles, options, notes)
+    except UserError:
+        if not asked <= set(map(identifier, columns)):
+            raise
+    return _plain(columns, roles)  # a target made of columns needs no coordinates
+
+
+def _plain(columns: Columns, roles: Roles) -> Layout:
+    kept = {roles.time, *roles.space, *roles.others}
+    return Layout([Points({}, {n: values for n, values in columns.items() if n in kept})], {})
+
+
+def _with_coordinates(
+    columns: Columns, roles: Roles, options: ReadOptions, notes: list[str]
+) -> Layout:
+    if roles.time is None and not roles.space:
+        return _plain(columns, roles)
+    runs = _split_runs(columns, roles.run)
+    space = roles.space if options.space is not None else _true_space(runs[0], roles, notes)
+    if roles.time is None and not space:
+        return _plain(columns, roles)
+    fields = roles.others
+    if options.fields is None:
+        fields = [n for n in columns if n in fields or (n in roles.space and n not in space)]
+    if not fields:
+        raise UserError("it has coordinates but no field. Name the field with problem.fields.")
+    varying = [name for name in space if np.nanmin(columns[name]) < np.nanmax(columns[name])]
+    if varying and varying != space:
+        notes += [
+            f"The coordinate '{n}' is constant, and left out." for n in space if n not in varying
+        ]
+    axes = letters(roles.time, varying or space)
+    return Layout([_run(run, axes, fields, notes) for run in runs], axes)
+
+
+def _split_runs(columns: Columns, run: str | None) -> list[Columns]:
+    if run is None:
+        return [columns]
+    labels = columns[run]
+    order = np.argsort(labels, kind="stable")[: np.isfinite(labels).sum()]
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return [{name: values[rows] for name, values in columns.items()} for rows in groups]
+
+
+def _true_space(columns: Columns, roles: Roles, notes: list[str]) -> list[str]:
+    """Those of the columns named like space that are coordinates. In an ODE, x is a field."""
+    space = roles.space if roles.others else roles.space[:-1]
+    if roles.time is None:
+        fields = [name for name in (*roles.space, *roles.others) if name not in space]
+        if len(space) == 1:
+            return space if _follow(columns, space[0], fields) else []
+        rows = len(columns[fields[0]])
+        cells = math.prod(len(np.unique(columns[name])) for name in space)
+        return space if rows >= LEAST_GRID_FILL * cells else []
+    times = columns[roles.time]
+    if len(np.unique(times)) < 0.9 * len(times):
+        return space
+    if roles.others and not _follow(columns, roles.time, roles.space):
+        return space
+    if roles.others and roles.space:
+        notes.append(
+            f"With one row per time, {', '.join(roles.space)} counts as a field. "
+            "If it is a position, set problem.space."
+        )
+    return []
+
+
+def _follow(columns: Columns, along: str, names: list[str]) -> bool:
+    """Whether the columns trace curves along another, and do not jump about at random."""
+    order = np.argsort(columns[along])
+    for name in names:
+        values = columns[name][order]
+        values = values[np.isfinite(values)]
+        if len(values) < 3 or np.mean(np.abs(np.diff(values)) ** 2) > 1.2 * np.var(values):
+            return False
+    return True
+
+
+def _run(columns: Columns, axes: Mapping[str, str], fields: list[str], notes: list[str]) -> Run:
+    placed = np.all([np.isfinite(columns[name]) for name in axes.values()], axis=0)
+    if not placed.any():
+        raise UserError("no row has all its coordinates. Check problem.time and problem.space.")
+    if not placed.all():
+        notes.append(f"{np.sum(~placed)} rows have no coordinates, and are left out.")
+    positions, indices = {}, {}
+    for axis, name in axes.items():
+        positions[axis], indices[axis] = distinct(columns[name][placed].real)
+        check_varies(positions[axis], name)
+    order = np.lexsort(list(indices.values())[::-1])
+    indices = {axis: index[order] for axis, index in indices.items()}
+    values = {name: columns[name][placed][order] for name in fields}
+    repeats = np.flatnonzero(np.all([np.diff(index) == 0 for index in indices.values()], axis=0))
+    if len(repeats):
+        if clash := _first_clash(values, repeats):
+            place = ", ".join(f"{axes[a]} = {positions[a][i[clash]]:g}" for a, i in indices.items())
+            raise UserError(
+                f"its coordinates are repeated: {place} has different values. Name a column that "
+                "tells the rows apart with problem.space or problem.run, or save more digits."
+            )
+        notes.append(f"{len(repeats)} rows repeat another exactly, and are left out.")
+        indices = {axis: np.delete(index, repeats) for axis, index in indices.items()}
+        values = {name: np.delete(column, repeats) for name, column in values.items()}
+    if len(order) - len(repeats) < LEAST_GRID_FILL * math.prod(map(len, positions.values())):
+        return Points({axis: positions[axis][indices[axis]] for axis in axes}, values)
+    return sparse_as_points(_grid(positions, indices, values))
+
+
+def _first_clash(values: Columns, repeats: Array) -> int:
+    """The first row that has the place of the row before it but other values, or else 0."""
+    same = [np.isclose(v[repeats], v[repeats + 1], 0, 0, equal_nan=True) for v in values.values()]
+    clashes = repeats[~np.all(same, axis=0)]
+    return int(clashes[0]) + 1 if len(clashes) else 0
+
+
+def _grid(positions: Columns, indices: Columns, values: Columns) -> Grid:
+    lattices = {axis: lattice(along) for axis, along in positions.items()}
+    coordinates = {axis: nodes for axis, (nodes, _) in lattices.items()}
+    cells = tuple(slots[indices[axis]] for axis, (_, slots) in lattices.items())
+    fields = {}
+    for name, column in values.items():
+        fields[name] = np.full([len(nodes) for nodes in coordinates.values()], np.nan, column.dtype)
+        fields[name][cells] = column
+    return Grid(coordinates, fields)

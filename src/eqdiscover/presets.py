@@ -1,0 +1,29 @@
+"""The built-in YAML files, read without Hydra."""
+
+from importlib.resources import files
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from eqdiscover.errors import unknown_name
+
+GROUPS = ("problem", "features", "method")
+
+
+def names(group: str) -> list[str]:
+    """The choices in a config group."""
+    entries = (files("eqdiscover.conf") / group).iterdir()
+    return sorted(e.name.removesuffix(".yaml") for e in entries if e.name.endswith(".yaml"))
+
+
+def preset(group: str, name: str) -> dict[str, Any]:
+    """The keys that a choice sets in its own group, with those of the choices that it extends."""
+    if name not in names(group):
+        raise unknown_name(group, name, names(group))
+    source = (files("eqdiscover.conf") / group / f"{name}.yaml").read_text("utf-8")
+    content: Any = OmegaConf.to_container(OmegaConf.create(source))
+    keys: dict[str, Any] = {}
+    for entry in content.pop("defaults", []):
+        if isinstance(entry, str) and (base := entry.split("@")[0]) in names(group):
+            keys |= preset(group, base)
+    return keys | (content.get(group, {}) if "@package _global_" in source else content)

@@ -1,0 +1,100 @@
+"""The run folder."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from eqdiscover.algebra.equation import text
+from eqdiscover.data.observations import Observations
+from eqdiscover.errors import UserError
+from eqdiscover.report import coefficients, page, pictures, typeset
+from eqdiscover.report.record import Report, from_record, plain, to_record
+
+RESULT = "result.json"
+
+
+def write_run(
+    report: Report,
+    folder: Path,
+    observations: Observations | None = None,
+    images: Mapping[str, bytes] | None = None,
+) -> Path:
+    """Write a run, and return its folder: `folder`, or one inside it if that holds a run already.
+
+    With `observations` the pictures are drawn; a run that was read back brings its `images`.
+    """
+    start, result = time.perf_counter(), report.result
+    folder = _claim(folder)
+    if observations is not None:
+        images = pictures.draw_all(observations, result.details)
+        pictures.save_extras(result.details, folder)
+    for stem, image in (images or {}).items():
+        (folder / f"{stem}.png").write_bytes(image)
+    for name, content in _texts(report, images or {}).items():
+        (folder / name).write_text(content, encoding="utf-8")
+    if observations is not None:
+        spent = time.perf_counter() - start
+        seconds = {**result.seconds, "report": spent, "total": result.seconds["total"] + spent}
+        report = replace(report, result=replace(result, seconds=seconds))
+    write_json(folder / RESULT, to_record(report))
+    return folder
+
+
+def read_run(path: Path) -> tuple[Report, dict[str, bytes]]:
+    """The report and pictures of a run, from its folder or its `result.json`."""
+    file = path / RESULT if path.is_dir() else path
+    if not file.is_file():
+        raise UserError(f"there is no {RESULT} in {path}. Give the folder of a finished run.")
+    try:
+        report = from_record(json.loads(file.read_bytes()))
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        raise UserError(f"{file} is not a result of eqdiscover ({error!r}).") from None
+    return report, {image.stem: image.read_bytes() for image in sorted(file.parent.glob("*.png"))}
+
+
+def write_json(path: Path, record: object) -> None:
+    """Write strict JSON, which appears whole or not at all."""
+    partial = path.with_name(f".{path.name}.partial")
+    content = json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False)
+    partial.write_text(content + "\n", encoding="utf-8", errors="replace")
+    partial.replace(path)
+
+
+def alternatives(folder: Path) -> Iterator[Path]:
+    """The folder, and then the places inside it for later runs."""
+    yield folder
+    yield from (folder / f"run_{number}" for number in count(2))
+
+
+def _claim(folder: Path) -> Path:
+    """Creating a file exclusively is atomic, so two runs never take the same folder."""
+    for candidate in alternatives(folder):
+        candidate.mkdir(parents=True, exist_ok=True)
+        if any((candidate / name).exists() for name in (RESULT, "config.yaml", "report.html")):
+            continue
+        try:
+            (candidate / "equation.txt").touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        break
+    return candidate
+
+
+def _texts(report: Report, images: Mapping[str, bytes]) -> dict[str, str]:
+    result, variables = report.result, report.data.variables
+    return {
+        "equation.txt": "".join(f"{text(e.lhs)} = {e.rhs_text()}\n" for e in result.equations),
+        "equation.tex": "".join(
+            f"\\[ {typeset.latex(e, variables)} \\]\n" for e in result.equations
+        ),
+        "coefficients.csv": coefficients.csv_text(
+            coefficients.columns(result), coefficients.records(result)
+        ),
+        "config.yaml": yaml.safe_dump(plain(report.config), sort_keys=False, allow_unicode=True),
+        "report.html": page.page(report, images),
+    }

@@ -1,0 +1,121 @@
+"""Equations in LaTeX and MathML. A user's name is always set as text, never read as markup."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from html import escape
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
+from sympy.printing.mathml import MathMLPresentationPrinter
+
+from eqdiscover.algebra.equation import Equation, number_text
+from eqdiscover.algebra.symbols import Variables
+from eqdiscover.report.coefficients import DIGITS
+
+_LATEX_SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+}
+
+
+def latex_text(words: str) -> str:
+    return words.translate(str.maketrans(_LATEX_SPECIALS))
+
+
+def latex(equation: Equation, variables: Variables, digits: int = DIGITS) -> str:
+    printer = _Latex(variables, digits)
+    parts = _summands(equation, printer.doprint, "\\,", "\\left({}\\right)")
+    rhs = " ".join(f"{sign} {body}" for sign, body in parts).removeprefix("+ ")
+    return f"{printer.doprint(equation.lhs)} = {rhs}"
+
+
+def mathml(equation: Equation, variables: Variables) -> str:
+    """One `math` element per term, so that a long equation wraps between its terms."""
+    printer = _MathML(variables)
+    space, brackets = '<mspace width="0.17em"/>', "<mrow><mo>(</mo>{}<mo>)</mo></mrow>"
+    pieces = [printer.doprint(equation.lhs) + '<mo form="infix">=</mo>']
+    for index, (sign, body) in enumerate(_summands(equation, printer.doprint, space, brackets)):
+        form = "infix" if index else "prefix"
+        operator = f'<mo form="{form}">{sign.replace("-", "&#x2212;")}</mo>'
+        pieces.append(operator * (index > 0 or sign == "-") + body)
+    return "<wbr>".join(f'<math displaystyle="true">{piece}</math>' for piece in pieces)
+
+
+def _summands(
+    equation: Equation, render: Callable[[sympy.Expr], str], space: str, brackets: str
+) -> Iterator[tuple[str, str]]:
+    if not equation.terms:
+        yield "+", render(sympy.S.Zero)
+    for term, coefficient in equation.by_term().items():
+        body = render(sympy.Float(abs(coefficient)) if coefficient else sympy.S.Zero)
+        if term != 1:
+            enclosed = term.is_Add or term.as_coeff_Mul()[0] != 1
+            body += space + (brackets.format(render(term)) if enclosed else render(term))
+        yield "-" if coefficient < 0 else "+", body
+
+
+def _split(symbol: sympy.Symbol, variables: Variables) -> tuple[str, str]:
+    """A symbol's field and the letters of its derivative."""
+    derivative = variables.derivative(symbol.name)
+    name = derivative.field if derivative else symbol.name
+    return name.rstrip("_"), symbol.name[len(name) + 1 :]
+
+
+def _scientific(number: sympy.Expr, digits: int) -> tuple[str, int | None]:
+    mantissa, _, exponent = number_text(float(number), digits).partition("e")
+    return mantissa, int(exponent) if exponent else None
+
+
+class _Latex(LatexPrinter):
+    def __init__(self, variables: Variables, digits: int) -> None:
+        super().__init__({"mul_symbol": "\\,"})
+        self.variables, self.digits = variables, digits
+
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:  # noqa: N802
+        name, letters = _split(symbol, self.variables)
+        if len(name) == 1 and (spelled := unicodedata.name(name, "")).startswith("GREEK"):
+            word = spelled.split()[-1].lower().replace("lamda", "lambda")
+            name = word.title() if "CAPITAL" in spelled else word
+        if name in tex_greek_dictionary or name in greek_letters_set:
+            name = tex_greek_dictionary.get(name, "\\" + name)
+        elif len(name) > 1 or not name.isascii():
+            name = f"\\textrm{{{latex_text(name)}}}"
+        return f"{name}_{{{letters}}}" if letters else name
+
+    def _print_Float(self, number: sympy.Expr) -> str:  # noqa: N802
+        mantissa, exponent = _scientific(number, self.digits)
+        return mantissa if exponent is None else f"{mantissa} \\times 10^{{{exponent}}}"
+
+
+class _MathML(MathMLPresentationPrinter):
+    def __init__(self, variables: Variables) -> None:
+        super().__init__()
+        self.variables = variables
+
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> Any:  # noqa: N802
+        name, letters = _split(symbol, self.variables)
+        if name in greek_letters_set:
+            name = unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}")
+        node = self._element("mi", escape(name))
+        if not letters:
+            return node
+        subscript = self._element("mrow", *(self._element("mi", letter) for letter in letters))
+        return self._element("msub", node, subscript)
+
+    def _print_Float(self, number: sympy.Expr) -> Any:  # noqa: N802
+        mantissa, exponent = _scientific(number, DIGITS)
+        node = self._element("mn", mantissa.replace("-", "−"))
+        if exponent is None:
+            return node
+        power = self._element("mn", "10"), self._element("mn", str(exponent).replace("-", "−"))
+        return self._element("mrow", node, self._element("mo", "×"), self._element("msup", *power))
+
+    def _element(self, tag: str, *children: Any) -> Any:
+        element = self.dom.createElement(tag)
+        for child in children:
+            element.appendChild(self.dom.createTextNode(child) if isinstance(child, str) else child)
+        return element
