@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [table_iii, _self_]

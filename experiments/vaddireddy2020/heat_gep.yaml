@@ -1,0 +1,10 @@
+# @package _global_
+# Table IV
+method:
+  constants: evolved
+  head_length: 2
+  genes: 2
+  population: 25
+  generations: 100
+  constant_count: 10
+  constant_range: [-1, 1]

@@ -1,0 +1,175 @@
+"""Fits of forms to rows of data, and the front of the best fits of each size."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.methods.gep import forms, least_squares
+from eqdiscover.methods.gep.forms import CACHE, Term
+from eqdiscover.methods.gep.interpreter import program, run
+from eqdiscover.methods.gep.least_squares import FLOOR
+
+LARGEST_TERM = 32
+STARTS = 16
+_STANDARD_DRAWS = np.random.default_rng(0).uniform(-3, 3, (STARTS, 16))
+_STANDARD_DRAWS[0] = 0
+
+
+class Part(NamedTuple):
+    """A term with its inner constants. A new term's are inherited or NaN, and not yet fitted."""
+
+    term: Term
+    constants: tuple[float, ...] = ()
+    is_new: bool = False
+
+
+class Fit(NamedTuple):
+    """Weighted parts. `error` is the fraction of the target's square that they leave."""
+
+    parts: tuple[Part, ...]
+    weights: tuple[float, ...]
+    error: float
+    size: int
+
+    def cost(self, price: float) -> float:
+        return math.log(self.error + FLOOR) + price * self.size
+
+
+NOTHING = Fit((), (), 1.0, 0)
+
+
+def offspring(term: Term, parents: Sequence[Part]) -> Part:
+    """A term with every constant that plays the same role in one of its parents."""
+    sources = _sources(term, tuple(parent.term for parent in parents))
+    known = [value for parent in parents for value in parent.constants] + [math.nan]
+    return Part(term, tuple(known[source] for source in sources), bool(sources))
+
+
+@lru_cache(maxsize=CACHE)
+def _sources(term: Term, parents: tuple[Term, ...]) -> tuple[int, ...]:
+    unused = dict(enumerate(role for parent in parents for role in program(parent).roles))
+    roles = program(term).roles
+    sources = [-1] * len(roles)
+    for detail in (3, 2):  # within the same argument first, then within the same function
+        for place, role in enumerate(roles):
+            matches = (i for i, other in unused.items() if other[:detail] == role[:detail])
+            if sources[place] < 0 and (match := next(matches, None)) is not None:
+                sources[place] = match
+                del unused[match]
+    return tuple(sources)
+
+
+@dataclass
+class Fitter:
+    """Fits to one set of rows. `price` is what a unit of size must gain in log error.
+
+    `columns` has one row per terminal, and `target` has unit norm. `allowed` vetoes parts.
+    """
+
+    columns: Array
+    target: Array
+    price: float
+    max_terms: int
+    allowed: Callable[[Part], bool]
+    steps: int = 10
+    tolerance: float = 0.02
+
+    def fit(self, parts: Iterable[Part], draws: Array = _STANDARD_DRAWS) -> Fit:
+        """Fit the parts together, keeping only those that are worth their size."""
+        ordered = sorted((forms.size(part.term), part) for part in parts)
+        ordered = [entry for entry in ordered if entry[0] <= LARGEST_TERM]
+        if not ordered:
+            return NOTHING
+        codes = [program(part.term).code for _, part in ordered]
+        constants = np.array([value for _, part in ordered for value in part.constants], float)
+        error, weights = least_squares.fit(
+            np.concatenate(codes),
+            np.array([0, *accumulate(map(len, codes))]),
+            constants,
+            np.array([part.is_new for _, part in ordered]),
+            draws,
+            np.array([self.price * size for size, _ in ordered], float),
+            self.columns,
+            self.target,
+            self.max_terms,
+            self.steps,
+            self.tolerance,
+        )
+        return self._collect(ordered, constants.tolist(), weights.tolist(), error)
+
+    def _collect(
+        self,
+        entries: list[tuple[int, Part]],
+        constants: list[float],
+        weights: list[float],
+        error: float,
+    ) -> Fit:
+        parts, total, end = [], 0, 0
+        for (size, part), weight in zip(entries, weights, strict=True):
+            start, end = end, end + len(part.constants)
+            if weight:
+                parts.append(Part(part.term, tuple(constants[start:end])))
+                total += size
+        if not all(map(self.allowed, parts)):
+            return self.fit(filter(self.allowed, parts))
+        return Fit(tuple(parts), tuple(filter(None, weights)), error, total)
+
+    def pruned(self, fit: Fit) -> Iterator[Fit]:
+        """Ever simpler fits, for as long as a step of simplification lowers the cost."""
+        while True:
+            better = (
+                new
+                for new in self._simpler(fit)
+                if new.cost(self.price) < fit.cost(self.price) - 1e-3
+            )
+            if (simpler := next(better, None)) is None:
+                return
+            yield (fit := simpler)
+
+    def _simpler(self, fit: Fit) -> Iterator[Fit]:
+        for place, part in enumerate(fit.parts):
+            others = [*fit.parts[:place], *fit.parts[place + 1 :]]
+            if part.constants and others:
+                yield self.fit(others)
+            for form in dict.fromkeys(forms.simpler(part.term)):
+                terms = forms.additive(form)
+                if sum(map(forms.size, terms)) <= forms.size(part.term):
+                    yield self.fit(others + [offspring(term, [part]) for term in terms])
+
+
+def values(part: Part, columns: Array) -> Array:
+    """A fitted part at each row."""
+    code = program(part.term).code
+    constants = np.zeros(len(code))
+    constants[code[:, 0] <= least_squares.POWER] = part.constants
+    nodes, slopes = np.empty((2, len(code), columns.shape[1]))
+    run(code, (0, len(code)), constants, constants, columns, nodes, slopes)
+    return nodes[-1]
+
+
+class Front:
+    """The most accurate fit of each size."""
+
+    def __init__(self) -> None:
+        self._by_size = {0: NOTHING}
+
+    def offer(self, fit: Fit) -> None:
+        if fit.error < self._by_size.get(fit.size, NOTHING).error:
+            self._by_size[fit.size] = fit
+
+    def fits(self) -> list[Fit]:
+        """By size, those that are more accurate than every smaller one."""
+        kept = [NOTHING]
+        for _, fit in sorted(self._by_size.items()):
+            if fit.error + FLOOR < 0.9999 * (kept[-1].error + FLOOR):
+                kept.append(fit)
+        return kept
+
+    def best(self, price: float) -> Fit:
+        return min(self._by_size.values(), key=lambda fit: fit.cost(price))

@@ -1,0 +1,179 @@
+"""The normal form in which genes are fitted: sums of products, with their constants left implicit.
+
+Every summand has a free weight, and every wave a free phase. So `x - ?*x` and `x` are one form,
+`cos(x)` stands for `sin(a*x + b)`, and a change of units maps each form to itself.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeAlias
+
+CACHE = 1 << 15
+ALGEBRAIC = ("terminal", "sum")
+
+
+class Factor(NamedTuple):
+    """`kind(argument)**power`. A terminal has a `column` in place of an argument."""
+
+    kind: str
+    argument: "Sum"
+    column: int = 0
+    power: float = 1
+
+
+Term: TypeAlias = tuple[Factor, ...]
+Sum: TypeAlias = tuple[Term, ...]
+
+ONE: Term = ()
+
+
+def terminal(column: int) -> Sum:
+    return ((Factor("terminal", (), column),),)
+
+
+def is_monomial(term: Term) -> bool:
+    """Whether the term is a product of powers of terminals, and so has no inner constant."""
+    return all(factor.kind == "terminal" for factor in term)
+
+
+@lru_cache(maxsize=CACHE)
+def size(term: Term) -> int:
+    """The term's description length: about one for each symbol, function and constant."""
+    return 1 + sum(map(_factor_size, term)) + any(factor.power < 0 for factor in term)
+
+
+def _factor_size(factor: Factor) -> int:
+    power = abs(factor.power)
+    raising = min(int(power) - 1, 2) if power % 1 == 0 else 1 + (power > 1)
+    if factor.kind == "terminal":
+        return 1 + raising
+    inside = sum(map(size, factor.argument))
+    if factor.kind == "sum":
+        return inside + raising
+    nested = sum(inner.kind not in ALGEBRAIC for term in factor.argument for inner in term)
+    return 1 + inside + raising + 2 * nested
+
+
+def add(left: Sum, right: Sum) -> Sum:
+    return tuple(sorted({*left, *right}))
+
+
+def multiply(left: Sum, right: Sum) -> Sum:
+    """A product is multiplied out unless that would give one inner constant several copies."""
+    plain = [len(side) == 1 and is_monomial(side[0]) for side in (left, right)]
+    if any(plain) or all(map(is_monomial, left + right)):
+        return tuple(sorted({_product(a + b) for a in left for b in right}))
+    return (_product(_as_term(left) + _as_term(right)),)
+
+
+def divide(left: Sum, right: Sum) -> Sum:
+    divisor = _raised(right, -1)
+    if len(right) > 1:
+        return (_product(_as_term(left) + divisor[0]),)
+    return multiply(left, divisor)
+
+
+def _as_term(form: Sum) -> Term:
+    return form[0] if len(form) == 1 else (Factor("sum", form),)
+
+
+def _raised(form: Sum, power: float) -> Sum:
+    term = _as_term(form)
+    if any(2 * factor.power * power % 1 for factor in term):  # powers stop at halves
+        return form
+    return _as_sum(_product(tuple(f._replace(power=f.power * power) for f in term)))
+
+
+def _as_sum(term: Term) -> Sum:
+    lone = len(term) == 1 and term[0].kind == "sum" and term[0].power == 1
+    return term[0].argument if lone else (term,)
+
+
+def _product(factors: Term) -> Term:
+    """Collect powers and exponentials. Other factors stay apart, each with its own constants."""
+    powers: dict[int, float] = {}
+    exponent: Sum = ()
+    others = []
+    for factor in factors:
+        if factor.kind == "terminal":
+            powers[factor.column] = powers.get(factor.column, 0) + factor.power
+        elif factor.kind == "exp":
+            exponent = add(exponent, factor.argument)
+        elif factor.kind != "power":
+            others.append(factor)
+        elif (free := factor._replace(power=1)) not in others:
+            others.append(free)
+    for column, power in powers.items():
+        if power and Factor("power", terminal(column)) not in others:
+            others.append(Factor("terminal", (), column, power))
+    if exponent:
+        others.append(Factor("exp", exponent))
+    return tuple(sorted(others))
+
+
+def apply(kind: str, argument: Sum) -> Sum:
+    """A function of a sum. A wave gains a phase, and an exponential loses its constant factor."""
+    varying = tuple(term for term in argument if term)
+    if not varying:
+        return (ONE,)
+    if kind == "sin":
+        argument = (ONE, *varying)
+    return ((Factor(kind, varying if kind == "exp" else argument),),)
+
+
+OPERATIONS: dict[str, Callable[..., Sum]] = {
+    "add": add,
+    "sub": add,
+    "mul": multiply,
+    "div": divide,
+    "square": partial(_raised, power=2),
+    "sqrt": partial(_raised, power=0.5),
+    "cos": partial(apply, "sin"),
+    **{kind: partial(apply, kind) for kind in ("sin", "exp", "log", "tanh", "abs", "power")},
+}
+
+
+def additive(form: Sum) -> Sum:
+    """The terms that get an outer weight each, with powers of polynomials multiplied out."""
+    return tuple(sorted({part for term in form for part in _expanded(term)}))
+
+
+def _expanded(term: Term) -> Sum:
+    result: Sum = (ONE,)
+    for factor in term:
+        if factor.kind == "terminal":
+            result = multiply(result, ((factor,),))
+        elif (
+            factor.kind == "sum"
+            and factor.power in (1, 2)
+            and all(map(is_monomial, factor.argument))
+        ):
+            for _ in range(int(factor.power)):
+                result = multiply(result, factor.argument)
+        else:
+            return (term,)
+    return result
+
+
+def simpler(term: Term) -> Iterator[Sum]:
+    """The forms one step from a term: with a factor, a power, a function or a summand less."""
+    for place, factor in enumerate(term):
+        rest = term[:place] + term[place + 1 :]
+        for replacement in _simpler_factor(factor):
+            yield multiply(_as_sum(rest), replacement)
+
+
+def _simpler_factor(factor: Factor) -> Iterator[Sum]:
+    yield (ONE,)
+    if abs(factor.power) != 1:
+        yield _as_sum((factor._replace(power=1 if factor.power > 0 else -1),))
+    if factor.kind == "power":
+        yield from (_raised(factor.argument, power) for power in (1, -1, 2, -2, 0.5))
+    elif factor.kind not in ALGEBRAIC:
+        yield _raised(factor.argument, factor.power)
+    for place, summand in enumerate(factor.argument):
+        rest = factor.argument[:place] + factor.argument[place + 1 :]
+        for change in ((), *simpler(summand)):
+            if (argument := add(rest, change)) and argument != factor.argument:
+                inner = argument if factor.kind == "sum" else apply(factor.kind, argument)
+                yield _raised(inner, factor.power)

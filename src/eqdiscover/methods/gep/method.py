@@ -1,0 +1,141 @@
+"""`method=gep`: evolve formulas, and propose the front of accuracy against size."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import sympy
+
+from eqdiscover import progress
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.library import Question
+from eqdiscover.algebra.parser import parse
+from eqdiscover.errors import UserError
+from eqdiscover.features.base import Features
+from eqdiscover.methods.base import Proposal
+from eqdiscover.methods.gep.options import Options
+from eqdiscover.methods.gep.record import GepRecord, Stop
+from eqdiscover.methods.gep.search import Formula, Generation, Search
+from eqdiscover.methods.gep.table import Table
+
+ERROR_MARGIN = 4.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gep(Options):
+    """Gene expression programming with random numerical constants."""
+
+    name: ClassVar[str] = "gep"
+
+    def propose(self, features: Features, question: Question, rng: np.random.Generator) -> Proposal:
+        from eqdiscover.methods.gep.genetics import seeded
+
+        if question.known_form:
+            return Proposal((question.terms,))
+        with seeded(rng):
+            search = self._search(features, question, rng)
+            history, stop = self._evolve(search)
+        front = tuple(search.front()) or (Formula((), (), 0, 1.0),)
+        candidates = tuple(formula.terms for formula in front)
+        best = Equation(question.target, front[-1].terms, front[-1].coefficients)
+        record = GepRecord(front, history, stop, best)
+        # Beside the front, the judge may mix in the evolved terms that the library vouches for.
+        pool = [
+            term
+            for term in search.pool()
+            if term in question.terms or any(term in c for c in candidates)
+        ]
+        return Proposal(candidates, tuple(pool), details=(record,))
+
+    def _search(self, features: Features, question: Question, rng: np.random.Generator) -> Search:
+        terminals = self._terminals(question)
+        known = _known_symbols(question)
+        excluded = sorted((t for t in question.excluded if t.free_symbols <= known), key=str)
+        table = Table.sample(features, question.target, terminals, excluded, rng)
+        if self.constants == "evolved":
+            from eqdiscover.methods.gep.evolved import EvolvedSearch
+
+            return EvolvedSearch(self, table)
+        from eqdiscover.methods.gep.fitted import FittedSearch
+
+        is_exact = partial(_is_exact, features, question.target)
+        return FittedSearch(self, table, question.max_terms, is_exact, rng)
+
+    def _terminals(self, question: Question) -> tuple[sympy.Expr, ...]:
+        if self.terminals is None:
+            if not question.symbols:
+                raise UserError("GEP has nothing to build a formula from. Set library.variables.")
+            return question.symbols
+        terminals = [parse(entry, question.variables).as_coeff_Mul()[1] for entry in self.terminals]
+        for entry, terminal in zip(self.terminals, terminals, strict=True):
+            if terminal.is_number or terminal == question.target:
+                raise UserError(
+                    f"{entry} is a number or the target. Remove it from method.terminals."
+                )
+            if not terminal.free_symbols <= _known_symbols(question):
+                raise UserError(
+                    f"the terminal {entry} has a symbol that may not stand on the right. "
+                    "Add that symbol to library.variables."
+                )
+        return tuple(dict.fromkeys(terminals))
+
+    def _evolve(self, search: Search) -> tuple[tuple[Generation, ...], Stop]:
+        history: list[Generation] = []
+        deadline = time.monotonic() + self.max_seconds
+        with (
+            _interruptible() as interrupted,
+            progress.track("Evolving", self.generations) as advance,
+        ):
+            for generation in search.generations():
+                history.append(generation)
+                advance()
+                if interrupted.is_set():
+                    return tuple(history), "interrupted"
+                if len(history) >= self.generations:
+                    return tuple(history), "generations"
+                if time.monotonic() > deadline:
+                    return tuple(history), "time"
+        return tuple(history), "converged"
+
+
+def _known_symbols(question: Question) -> set[sympy.Symbol]:
+    return set(question.symbols).union(*(term.free_symbols for term in question.terms))
+
+
+def _is_exact(features: Features, target: sympy.Expr, formula: Formula) -> bool:
+    """Whether the features' own numerical error accounts for a formula's residual."""
+    if features.error_model == "unknown":
+        return False
+    regression = features.regression(target, formula.terms)
+    factor = regression.factor / regression.norms
+    shares = np.append(np.linalg.lstsq(factor[:, :-1], factor[:, -1])[0], -1)
+    vector = shares / regression.norms
+    return bool(
+        np.square(factor @ shares).sum() <= ERROR_MARGIN * vector @ regression.error @ vector
+    )
+
+
+@contextmanager
+def _interruptible() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into a flag, so that it cannot land inside compiled code."""
+    interrupted, default = threading.Event(), signal.default_int_handler
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not default:
+        yield interrupted
+        return
+
+    def handle(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, default)
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, default)
