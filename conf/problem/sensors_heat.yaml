@@ -1,0 +1,6 @@
+_target_: eqdiscover.problems.sensors.Sensors
+system: heat
+sensors: 16  # at random places
+sensor_noise: 0.01  # the noise's standard deviation, in the units of u
+seed: 0  # fixes the layout and the noise
+path: null  # a table of t, x and u to read instead
