@@ -11,6 +11,7 @@ from typing import Any
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.errors import UserError, unknown_name
 from eqdiscover.pipeline import Settings
+from eqdiscover.presets import overridden, preset
 
 _SCALARS: dict[Any, tuple[type, str]] = {
     bool: (bool, "true or false"),
@@ -27,6 +28,19 @@ def settings_from(config: Mapping[str, Any]) -> Settings:
     keys = {key: value for key, value in config.items() if key not in _READ_ELSEWHERE}
     keys["library"] = _construct(LibraryOptions, keys.get("library", {}), "library.")
     return _construct(Settings, keys, "")
+
+
+def choice(method: Any, features: Any, device: str) -> dict[str, Any]:
+    """The `method` and `features` parts of a config, each from a name or a name with keys."""
+    method = {"name": method} if isinstance(method, str) else {"name": "stridge", **method}
+    features = {"name": features} if isinstance(features, str) else dict(features or {})
+    features.setdefault("name", overridden("method", method["name"]).get("features", "auto"))
+    config: dict[str, Any] = {"device": device}
+    for group, keys in (("method", method), ("features", features)):
+        config[group] = preset(group, keys.pop("name"))
+        config[group] |= {"device": device} if "device" in config[group] else {}
+        config[group] |= keys
+    return config
 
 
 def component(config: Mapping[str, Any], group: str) -> Any:

@@ -18,12 +18,22 @@ def names(group: str) -> list[str]:
 
 def preset(group: str, name: str) -> dict[str, Any]:
     """The keys that a choice sets in its own group, with those of the choices that it extends."""
-    if name not in names(group):
-        raise unknown_name(group, name, names(group))
-    source = (files("eqdiscover.conf") / group / f"{name}.yaml").read_text("utf-8")
-    content: Any = OmegaConf.to_container(OmegaConf.create(source))
+    content, is_global = _read(group, name)
     keys: dict[str, Any] = {}
     for entry in content.pop("defaults", []):
         if isinstance(entry, str) and (base := entry.split("@")[0]) in names(group):
             keys |= preset(group, base)
-    return keys | (content.get(group, {}) if "@package _global_" in source else content)
+    return keys | (content.get(group, {}) if is_global else content)
+
+
+def overridden(group: str, name: str) -> dict[str, str]:
+    """What a choice chooses in other groups, as `bnn_blr` does the features."""
+    entries = [e for e in _read(group, name)[0].get("defaults", []) if isinstance(e, dict)]
+    return {key.removeprefix("override /"): value for e in entries for key, value in e.items()}
+
+
+def _read(group: str, name: str) -> tuple[Any, bool]:
+    if name not in names(group):
+        raise unknown_name(group, str(name), names(group))
+    source = (files("eqdiscover.conf") / group / f"{name}.yaml").read_text("utf-8")
+    return OmegaConf.to_container(OmegaConf.create(source)), "@package _global_" in source

@@ -14,12 +14,18 @@ from omegaconf import DictConfig
 
 from eqdiscover.cli import arguments, messages, sweep
 
+INTERRUPTED = 130
+_errors: list[Exception] = []
+
 
 @hydra.main(config_path="pkg://eqdiscover.conf", config_name="config", version_base="1.3")
 def _task(config: DictConfig) -> None:
     from eqdiscover.cli.job import run_job
 
-    run_job(config)
+    try:
+        run_job(config)
+    except Exception as error:  # raised through Hydra, it would come with a list of overrides
+        _errors.append(error)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -33,9 +39,11 @@ def main(argv: Sequence[str]) -> int:
     try:
         sys.argv = ["discover", *arguments.for_hydra(argv)]
         _task()
+        if _errors:
+            raise _errors.pop()
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-        status = 130
+        status = INTERRUPTED
     except Exception as error:
         message = messages.explain(error, sys.argv[1:])
         if message is None:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from eqdiscover.errors import UserError
 from eqdiscover.presets import names
+from eqdiscover.report.places import alternatives
 
 _FLAGS_WITH_VALUES = {
     *("-c", "-p", "-cp", "-cn", "-cd", "-i"),
@@ -50,6 +52,10 @@ def for_hydra(argv: Sequence[str]) -> list[str]:
 
 
 def _value(key: str, value: str, sweeping: bool) -> str:
+    if key == "hydra.sweep.dir":  # Hydra would write over an earlier sweep there
+        taken = ("multirun.yaml", "summary.csv")
+        places = alternatives(Path(value.strip("'\"")))
+        value = str(next(p for p in places if not any((p / name).exists() for name in taken)))
     if key in _FOLDER_KEYS:
         return value if value.startswith(("'", '"')) or "${" in value else _quoted(value)
     if key == "problem.path" and _is_file(value):

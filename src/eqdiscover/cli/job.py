@@ -55,7 +55,7 @@ def run_job(config: DictConfig) -> None:
 def _run_in_sweep(config: DictConfig, folder: Path) -> None:
     """A job records its own failure and raises nothing, so that it costs no other job."""
     hydra = HydraConfig.get()
-    parsed = OverridesParser.create().parse_overrides(list(hydra.overrides.task))
+    parsed = OverridesParser.create().parse_overrides(_overrides())
     overrides = {o.key_or_group: o.get_value_element_as_str().strip("'") for o in parsed}
     number = hydra.job.num
     sweep.write_job(folder, number, overrides, "The job was stopped before it finished.")
@@ -71,7 +71,7 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
     else:
         sweep.write_job(folder, number, overrides, report.result)
         verdict = report.result.verdict
-    terminal.console().print(f"#{number} {' '.join(hydra.overrides.task)}: {verdict}")
+    terminal.console().print(f"#{number} {' '.join(_overrides())}: {verdict}")
 
 
 def _discover(config: DictConfig, folder: Path, *, announce: bool) -> tuple[Report, Path]:
@@ -94,6 +94,12 @@ def _source(problem: dict[str, Any]) -> str:
     return path if isinstance(path, str) else ", ".join(path)
 
 
+def _overrides() -> list[str]:
+    """The job's overrides as they were typed, with no interpolation resolved."""
+    typed: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
+    return list(typed)
+
+
 def _command() -> str:
     """The command that repeats this job alone, from the same working folder."""
     hydra = HydraConfig.get()
@@ -103,7 +109,7 @@ def _command() -> str:
             flags += ["-cp" if source.provider == "main" else "-cd", source.path]
     if hydra.job.config_name != "config":
         flags += ["-cn", str(hydra.job.config_name)]
-    words = [_shell_word(entry) for entry in hydra.overrides.task]
+    words = [_shell_word(entry) for entry in _overrides()]
     return " ".join(["discover", *map(shlex.quote, flags), *words])
 
 

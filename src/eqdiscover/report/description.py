@@ -11,13 +11,17 @@ from eqdiscover.data.observations import Observations
 
 @dataclass(frozen=True)
 class Description:
-    """`coordinates` holds each axis's lowest and highest value, and `shapes` one shape per run."""
+    """`coordinates` holds each axis's lowest and highest value, and `shapes` one shape per run.
+
+    `grid` holds the first run's positions along each axis of space, if it is a grid.
+    """
 
     layout: str
     fields: Sequence[str]
     given: Sequence[str]
     coordinates: Mapping[str, Sequence[float]]
     shapes: Sequence[Sequence[int]]
+    grid: Mapping[str, Sequence[float]]
     missing: int
     names: Mapping[str, str]
     notes: Sequence[str]
@@ -37,6 +41,10 @@ class Description:
                 for axis in variables.axes
             },
             shapes=[list(run.shape) for run in runs],
+            grid={
+                axis: runs[0].coordinates[axis].tolist()
+                for axis in variables.space * observations.gridded
+            },
             missing=sum(int(np.isnan(v).sum()) for run in runs for v in run.fields.values()),
             names=dict(observations.names),
             notes=list(observations.notes),

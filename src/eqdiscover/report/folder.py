@@ -2,9 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import yaml
@@ -13,9 +12,8 @@ from eqdiscover.algebra.equation import text
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
 from eqdiscover.report import coefficients, page, pictures, typeset
+from eqdiscover.report.places import RESULT, claim
 from eqdiscover.report.record import Report, from_record, plain, to_record
-
-RESULT = "result.json"
 
 
 def write_run(
@@ -29,7 +27,7 @@ def write_run(
     With `observations` the pictures are drawn; a run that was read back brings its `images`.
     """
     start, result = time.perf_counter(), report.result
-    folder = _claim(folder)
+    folder = claim(folder)
     if observations is not None:
         images = pictures.draw_all(observations, result.details)
         pictures.save_extras(result.details, folder)
@@ -39,7 +37,8 @@ def write_run(
         (folder / name).write_text(content, encoding="utf-8")
     if observations is not None:
         spent = time.perf_counter() - start
-        seconds = {**result.seconds, "report": spent, "total": result.seconds["total"] + spent}
+        total = result.seconds.get("total", sum(result.seconds.values()))
+        seconds = {**result.seconds, "report": spent, "total": total + spent}
         report = replace(report, result=replace(result, seconds=seconds))
     write_json(folder / RESULT, to_record(report))
     return folder
@@ -63,26 +62,6 @@ def write_json(path: Path, record: object) -> None:
     content = json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False)
     partial.write_text(content + "\n", encoding="utf-8", errors="replace")
     partial.replace(path)
-
-
-def alternatives(folder: Path) -> Iterator[Path]:
-    """The folder, and then the places inside it for later runs."""
-    yield folder
-    yield from (folder / f"run_{number}" for number in count(2))
-
-
-def _claim(folder: Path) -> Path:
-    """Creating a file exclusively is atomic, so two runs never take the same folder."""
-    for candidate in alternatives(folder):
-        candidate.mkdir(parents=True, exist_ok=True)
-        if any((candidate / name).exists() for name in (RESULT, "config.yaml", "report.html")):
-            continue
-        try:
-            (candidate / "equation.txt").touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
-    return candidate
 
 
 def _texts(report: Report, images: Mapping[str, bytes]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from eqdiscover.data.readers.names import axis_name, find, identifier, is_run_na
 from eqdiscover.errors import UserError
 
 MISSING = ("na", "n/a", "null", "none", "missing", "-", "--", "?", ".", "#n/a")
-_DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b.*|[A-Za-z]{3,9} \d{1,2},? \d{4}.*|\d{4}-\d\d"
+_DATE = r"(\d{1,4}[-/. ](\d\d?|[A-Za-z]+)[-/. ]\d{1,4}|[A-Za-z]+ \d\d?,? \d{4})(\D.*)?|\d{4}-\d\d"
 _CLOCK = r"(\d+ days? )?\d+:\d\d(:\d\d([.,]\d+)?)?"
 
 
@@ -86,8 +86,8 @@ def _values(
         else:
             return _numbers(name, texts, codes, notes, decimal)
         cells = times.reindex(codes)
-    notes.append(f"The times in '{name}' are counted in seconds.")
-    return as_numbers((cells - cells.min() if cells.dtype.kind == "M" else cells).to_numpy())
+    notes.append(f"The times in '{name}' count in seconds from the first.")
+    return as_numbers((cells - cells.min()).to_numpy())
 
 
 def _numbers(

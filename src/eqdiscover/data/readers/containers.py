@@ -73,7 +73,7 @@ def read_netcdf(path: Path, notes: list[str], engine: str) -> dict[str, Variable
             unit, since, _ = str(variable.attrs.get("units", "")).partition(" since ")
             if since:
                 dataset[name] = _in_seconds(variable, unit)
-                notes.append(f"The times in '{name}' are counted in seconds.")
+                notes.append(f"The times in '{name}' count in seconds from the first.")
         return variables_of(dataset)
 
 

@@ -52,7 +52,6 @@ def read_delimited(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str]
             encoding_errors="replace",
             skipinitialspace=True,
             na_values=MISSING,
-            float_precision="round_trip",
             low_memory=False,
         )
     except pd.errors.ParserError as error:

@@ -18,7 +18,7 @@ Variables = Mapping[str, Variable]
 
 def lay_out_arrays(variables: Variables, options: ReadOptions, notes: list[str]) -> Layout:
     if any(variable.values.dtype.kind in "mM" for variable in variables.values()):
-        notes.append("Times are counted in seconds.")
+        notes.append("Times count in seconds from the first.")
     arrays = {name: _squeezed(v) for name, v in variables.items() if v.values.size > 1}
     if not arrays:
         raise UserError("it holds no arrays of numbers. Save the coordinates and the fields.")

@@ -1,0 +1,50 @@
+# `make` builds .venv, and every other target builds what it needs of it first.
+PYTHON ?= python3
+VENV ?= .venv
+# The release that the tests run on. `make bnn TORCH=torch` takes the newest.
+TORCH ?= torch==2.13.0
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --editable
+
+.PHONY: install run bnn test lint tables bench
+
+install: $(VENV)/.core
+
+run: $(VENV)/.core
+	$(BIN)/discover problem=kdv
+
+bnn: $(VENV)/.bnn
+
+# One thread for each of the workers, which fill the cores between them.
+test: $(VENV)/.dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# LISTS names files of experiments/tables/, and TOPICS modules of benchmarks/. The default is all.
+tables: $(VENV)/.bnn
+	$(BIN)/python -m eqdiscover.cli.tables $(LISTS)
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(TOPICS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[launchers]'
+	@touch $@
+
+# Torch goes in with the package: alone, it would upgrade setuptools past what geppy can use.
+$(VENV)/.bnn: $(VENV)/.core
+	$(INSTALL) '.[bnn]' '$(TORCH)'
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.bnn
+	$(INSTALL) '.[$*]'
+	@touch $@

@@ -1,0 +1,5 @@
+"""`python -m eqdiscover` is the `discover` command."""
+
+from eqdiscover.cli import run
+
+run()

@@ -1,0 +1,217 @@
+"""The Python API, over the same pipeline as the command."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+
+from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.configuration import choice, settings_from
+from eqdiscover.data.observations import Observations
+from eqdiscover.data.readers.assembly import read
+from eqdiscover.data.readers.base import ReadOptions
+from eqdiscover.errors import UserError
+from eqdiscover.problems.base import Case
+from eqdiscover.report.description import Description
+from eqdiscover.report.record import Report
+from eqdiscover.result import Result, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+__all__ = ["Discovery", "UserError", "discover", "load"]
+
+Source: TypeAlias = Union[
+    str, os.PathLike[str], "pd.DataFrame", "xr.Dataset", "xr.DataArray", Mapping[str, ArrayLike]
+]
+Choice: TypeAlias = str | Mapping[str, Any]
+"""A name such as `"gep"`, or a name with its keys, such as `{"name": "gep", "population": 200}`."""
+
+
+@dataclass(frozen=True, repr=False)
+class Discovery:
+    """The equations found, with their verdict. `result` holds everything else that is known."""
+
+    _report: Report
+    _observations: Observations | None = None
+    _images: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def result(self) -> Result:
+        return self._report.result
+
+    @property
+    def equations(self) -> tuple[Equation, ...]:
+        """One per target, each with `lhs`, `rhs`, `terms`, `coefficients` and `stds`."""
+        return self.result.equations
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.result.verdict
+
+    @property
+    def reason(self) -> str:
+        return self.result.reason
+
+    @property
+    def alternatives(self) -> tuple[Equation, ...]:
+        """The rivals, which fit the data as well."""
+        return self.result.alternatives
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        """The name in the data of each field and coordinate."""
+        return self._report.data.names
+
+    def sympy(self) -> list[sympy.Eq]:
+        """The equations, in symbols that equal a plain `sympy.Symbol` of the same name."""
+        equations = [sympy.Eq(e.lhs, e.rhs, evaluate=False) for e in self.equations]
+        return [e.xreplace({s: sympy.Symbol(s.name) for s in e.free_symbols}) for e in equations]
+
+    def latex(self) -> str:
+        """The equations for LaTeX's mathematics mode, one to a line."""
+        from eqdiscover.report.typeset import latex
+
+        return " \\\\\n".join(latex(e, self._report.data.variables) for e in self.equations)
+
+    def simulate(
+        self,
+        start: Mapping[str, ArrayLike] | ArrayLike,
+        t: ArrayLike,
+        *,
+        given: Mapping[str, ArrayLike] | None = None,
+        periodic: bool = True,
+        **space: ArrayLike,
+    ) -> "xr.Dataset":
+        """Integrate the equations from `start`, the fields at `t[0]`, and sample them at `t`.
+
+        `x`, `y` and `z` default to the data's own grid. A field of second order also needs `u_t` in
+        `start`. `given` holds the fields that have no equation, steady or at every time. Without
+        `periodic`, the edges keep their first values. After a blow-up the values are NaN, and the
+        attributes `status` and `reached` say so.
+        """
+        import xarray as xr
+
+        from eqdiscover.solvers.integrate import Drive, simulate
+
+        data = self._report.data
+        axes = {"t": t, **data.grid, **space}
+        if absent := [axis for axis in data.variables.space if axis not in axes]:
+            raise UserError(
+                f"the data has no grid to simulate on. Give {absent[0]}=np.linspace(...)."
+            )
+        coordinates = {axis: np.asarray(axes[axis], float) for axis in sorted(axes)}
+        shape = tuple(values.size for values in coordinates.values())
+        known = {name: np.broadcast_to(values, shape) for name, values in (given or {}).items()}
+        trajectory = simulate(
+            self.equations,
+            start if isinstance(start, Mapping) else _by_field(start, data),
+            coordinates,
+            periodic=periodic,
+            drive=Drive(coordinates["t"], known),
+        )
+        fields = {name: (list(coordinates), values) for name, values in trajectory.fields.items()}
+        ending = {"status": trajectory.status, "reached": trajectory.reached}
+        return xr.Dataset(fields, coordinates, ending)
+
+    def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
+        """Write a run folder as the command does, by default a new one under `outputs/`."""
+        from eqdiscover.report.folder import write_run
+
+        path = Path(folder or f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S_%f}")
+        return write_run(self._report, path, self._observations, self._images)
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(str, self.equations), f"{self.verdict}: {self.reason}"])
+
+    def _repr_html_(self) -> str:
+        from eqdiscover.report.page import fragment
+
+        return fragment(self._report)
+
+
+def discover(
+    data: Source | Sequence[Source],
+    *,
+    target: str | Sequence[str] = "auto",
+    method: Choice = "stridge",
+    features: Choice | None = None,
+    library: Mapping[str, Any] | None = None,
+    noise: float = 0.0,
+    seed: int = 0,
+    refine: bool = True,
+    simulate: bool = True,
+    device: str = "auto",
+    time: str | None = None,
+    space: Sequence[str] | None = None,
+    fields: Sequence[str] | None = None,
+    given: Sequence[str] = (),
+    run: str | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+) -> Discovery:
+    """Find the equations behind a file, DataFrame, Dataset or dict of arrays, or a list of runs.
+
+    The options are the command's keys: `library={"max_degree": 2}` is `library.max_degree=2`, and
+    `time` and those after it are the `problem.*` keys. A mistake raises `UserError`.
+    """
+    config = {
+        **choice(method, features, device),
+        "target": target,
+        "library": dict(library or {}),
+        "noise": noise,
+        "seed": seed,
+        "refine": refine,
+        "simulate": simulate,
+    }
+    reading = ReadOptions(
+        time=time,
+        space=space,
+        fields=fields,
+        given=given,
+        run=run,
+        decimal=decimal,
+        date_format=date_format,
+        target=target,
+    )
+    sources = list(data) if isinstance(data, list | tuple) else [data]
+    case, result = pipeline.solve(_InMemory(sources, reading), settings_from(config))
+    config["problem"] = {"path": [str(s) for s in sources if isinstance(s, str | os.PathLike)]}
+    config["problem"] |= asdict(reading)
+    return Discovery(Report(result, Description.of(case.observations), config), case.observations)
+
+
+def load(folder: str | os.PathLike[str]) -> Discovery:
+    """Read back a run folder, written by the command or by `Discovery.save`."""
+    from eqdiscover.report.folder import read_run
+
+    report, images = read_run(Path(folder))
+    return Discovery(report, None, images)
+
+
+@dataclass(frozen=True)
+class _InMemory:
+    sources: Sequence[Source]
+    options: ReadOptions
+
+    def load(self) -> Case:
+        return Case(read(self.sources, self.options))
+
+
+def _by_field(start: ArrayLike, data: Description) -> dict[str, ArrayLike]:
+    """A bare array is the only field, or else holds the fields in order."""
+    names = [name for name in data.fields if name not in data.given]
+    values = np.asarray(start)
+    if values.ndim <= len(data.variables.space):
+        values = values[np.newaxis]
+    if len(values) != len(names):
+        raise UserError(f"give the start of each field by name: {', '.join(names)}.")
+    return dict(zip(names, values, strict=True))

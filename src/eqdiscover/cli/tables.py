@@ -1,0 +1,89 @@
+"""`make tables`: do the runs behind the papers' tables, except those that are done already."""
+
+import argparse
+import contextlib
+import io
+import shlex
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import joblib
+
+from eqdiscover import cli
+from eqdiscover.report.places import RESULT
+from eqdiscover.report.tables.lists import Overrides, folder_name, read_tables
+from eqdiscover.report.tables.pages import write_pages
+
+LISTS = Path("experiments/tables")
+OUTPUT = Path("outputs/tables")
+PAGE = Path("docs/tables.md")
+
+
+def main(argv: Sequence[str]) -> int:
+    lists = {path.stem: path for path in sorted(LISTS.glob("*.yaml"))}
+    parser = argparse.ArgumentParser(prog="python -m eqdiscover.cli.tables", description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(lists), help=", ".join(lists))
+    parser.add_argument("--fresh", action="store_true", help="repeat the finished runs too")
+    parser.add_argument(
+        "--list", action="store_true", help="print the runs that are left, and stop"
+    )
+    options = parser.parse_args(argv)
+    if not lists or not set(options.names) <= set(lists):
+        parser.error(f"name lists in {LISTS.absolute()}: {', '.join(lists) or 'there are none'}")
+    runs = OUTPUT / "runs"
+    batches = _batches([lists[name] for name in options.names], runs, options.fresh)
+    if options.list:
+        print(*(shlex.join(run) for batch in batches for run in batch.values()), sep="\n")
+        return 0
+    # A list's runs share cached simulations and samples, so they go in order, in one process.
+    workers = joblib.Parallel(n_jobs=max(1, min(len(batches), joblib.cpu_count())))
+    failures = sum(workers(joblib.delayed(_run_batch)(batch) for batch in batches))
+    write_pages(read_tables(lists.values()), runs, PAGE, OUTPUT / "tables.tex")
+    print(
+        f"Wrote {PAGE} and {OUTPUT / 'tables.tex'}." + f" {failures} runs failed." * bool(failures)
+    )
+    return int(failures > 0)
+
+
+def _batches(lists: Sequence[Path], runs: Path, fresh: bool) -> list[dict[Path, Overrides]]:
+    """The runs to do by their folders, in one batch per list."""
+    batches: list[dict[Path, Overrides]] = []
+    for path in lists:
+        wanted = {runs / folder_name(run): run for t in read_tables([path]) for run in t.runs()}
+        batches.append(
+            {
+                folder: run
+                for folder, run in wanted.items()
+                if (fresh or not (folder / RESULT).exists())
+                and not any(folder in batch for batch in batches)
+            }
+        )
+    return [batch for batch in batches if batch]
+
+
+def _run_batch(batch: dict[Path, Overrides]) -> int:
+    for folder in batch:  # all at once, so that a fresh start can be resumed as well
+        shutil.rmtree(folder, ignore_errors=True)
+    failures = 0
+    for index, (folder, run) in enumerate(batch.items(), start=1):
+        start = time.perf_counter()
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                status = cli.main([*run, f"hydra.run.dir={folder}"])
+        except Exception:
+            traceback.print_exc()
+            status = 1
+        if status == cli.INTERRUPTED:
+            raise KeyboardInterrupt
+        failures += bool(status)
+        outcome = "FAILED" if status else f"{time.perf_counter() - start:.1f} s"
+        print(f"[{index}/{len(batch)}] {shlex.join(run)}: {outcome}", flush=True)
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

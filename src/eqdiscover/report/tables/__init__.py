@@ -1,0 +1,1 @@
+"""The papers' tables: the lists of runs behind them, their cells, and the pages that show them."""

@@ -1,0 +1,125 @@
+import csv
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from eqdiscover.algebra.equation import Equation
+
+QUICK = "simulate=false"
+
+
+def test_a_benchmark_fills_its_run_folder_as_the_contract_says(command):
+    status, output, results = command("problem=kdv")
+    ((folder, record),) = results.items()
+    assert status == 0
+    assert {path.name for path in folder.iterdir()} >= {
+        *("result.json", "equation.txt", "equation.tex", "coefficients.csv", "config.yaml"),
+        *("report.html", "lambda_sweep.png", "data.png"),
+    }
+    assert (record["format"], record["verdict"], record["alternatives"]) == (1, "supported", [])
+    assert record["truth"]["terms_match"] is True
+    assert set(record["seconds"]) >= {
+        "features",
+        "method",
+        "judge",
+        "simulation",
+        "report",
+        "total",
+    }
+    (equation,) = record["equations"]
+    saved = {term["term"]: term["coefficient"] for term in equation["terms"]}
+    assert {term["term"]: term["true"] for term in equation["terms"]} == {"u*u_x": -6, "u_xxx": -1}
+    for line in (f"u_t = {equation['rhs']}", (folder / "equation.txt").read_text()):
+        assert {str(t): c for t, c in Equation.from_text(line).by_term().items()} == saved
+    rows = csv.DictReader((folder / "coefficients.csv").read_text().splitlines())
+    assert {row["term"]: float(row["coefficient"]) for row in rows} == saved
+    assert f"outputs/{folder.name}" in output.out
+
+
+@pytest.mark.parametrize("name", ["données (1), [a] 'b'.csv", "nu=0.1 ${x} \\.csv"])
+def test_any_path_works_and_the_saved_command_repeats_the_run(name, command, drift_table, tmp_path):
+    drift_table.to_csv(tmp_path / name, index=False)
+    status, output, results = command(name, "library.extra=[sin(u),u^4]", QUICK)
+    (record,) = results.values()
+    assert status == 0
+    assert output.out.index("41 x 64") < output.out.index("u_t =")
+    assert record["truth"] is None
+    assert {term["term"] for term in record["equations"][0]["terms"]} == {"u_x", "u_xx"}
+    (repeated,) = command(*shlex.split(record["command"])[1:])[2].values()
+    assert repeated["equations"] == record["equations"]
+
+
+def test_a_tiny_coefficient_is_printed(command, drift_table, tmp_path):
+    drift_table.eval("t = t * 5e7").to_csv(tmp_path / "slow.csv", index=False)
+    _, output, _ = command("slow.csv", QUICK)
+    assert "1e-09*u_xx" in output.out
+
+
+def test_a_reused_folder_keeps_the_earlier_run(command, tmp_path):
+    command("problem=wave", "hydra.run.dir=my run (1)", QUICK)
+    before = {path: path.read_bytes() for path in (tmp_path / "my run (1)").iterdir()}
+    _, output, results = command("problem=heat", "hydra.run.dir=my run (1)", QUICK)
+    assert list(results) == [tmp_path / "my run (1)" / "run_2"]
+    assert "run_2" in output.out
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_preset_sets_the_papers_stencils(command):
+    (record,) = command("experiment=vaddireddy2020", "problem=burgers_i", QUICK)[2].values()
+    assert record["config"]["features"]["order"] == 2
+    assert record["truth"]["terms_match"]
+
+
+def test_a_users_own_yaml_is_found_wherever_the_flag_stands(command, tmp_path):
+    (tmp_path / "mine" / "method").mkdir(parents=True)
+    (tmp_path / "mine" / "method" / "pinned.yaml").write_text(
+        "defaults: [stridge, _self_]\nlam: 0.5"
+    )
+    (record,) = command("problem=wave", "-cd", "mine", "method=pinned", QUICK)[2].values()
+    assert record["config"]["method"]["lam"] == 0.5
+    assert "-cd" in record["command"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("problem=kvd", "Did you mean 'kdv'"),
+        ("metod=gep", "Did you mean 'method'"),
+        ("library.max_degre=2", "Did you mean 'library.max_degree'"),
+        ("max_degree=2", "Did you mean 'library.max_degree'"),
+        ("+library.size=2", "unknown key"),
+        ("method=ols method.sweep=3", "method=stridge"),
+        ("method.lam=small", "give a number"),
+        ("refine=maybe", "give true or false"),
+        ("problem=wave,kdv", "Add -m"),
+        ("noise=(", "cannot read"),
+        ("problem=file", "Give a file"),
+        ("absent.csv", "no such file"),
+        ("library.max_degree=12", "limit"),
+        ("target=__import__('os')", "__import__"),
+        ("method._target_=os.getcwd", "dataclass"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_folder(arguments, message, command, tmp_path):
+    status, output, _ = command(*arguments.split())
+    (line,) = output.err.splitlines()
+    assert status == 1
+    assert message in line
+    assert not list(tmp_path.glob("outputs/*"))
+
+
+def test_help_is_short_and_needs_no_numerical_library():
+    run = [sys.executable, "-X", "importtime", "-m", "eqdiscover", "--help"]
+    done = subprocess.run(run, capture_output=True, text=True, check=True)
+    assert len(done.stdout.splitlines()) <= 60
+    assert "sine_gordon" in done.stdout
+    assert "numpy" not in done.stderr
+
+
+def test_a_plain_run_imports_no_heavy_library(tmp_path):
+    run = [sys.executable, "-X", "importtime", "-m", "eqdiscover", "problem=wave"]
+    done = subprocess.run(run, capture_output=True, text=True, check=True, cwd=tmp_path)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert not imported & {"torch", "geppy", "sklearn", "numba", "pandas", "xarray"}

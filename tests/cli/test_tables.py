@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from eqdiscover.cli import tables
+from eqdiscover.report.tables.lists import read_tables
+
+FIRST = """
+paper: vaddireddy2020
+tables:
+  - number: 5
+    title: "Table V: 5% & more"
+    rows:
+      - {label: Paper, cells: ["u_t = -1.00*u_x"]}
+      - {label: Ours, run: problem=wave simulate=false, seeds: 2}
+  - number: 6
+    title: Matrix
+    value: config.library.max_degree
+    across: {one: library.max_degree=1, absurd: library.max_degree=99}
+    rows: [{label: Degree, run: problem=wave simulate=false}]
+"""
+SECOND = """
+paper: vaddireddy2020
+tables:
+  - number: 5
+    pictures: [{run: simulate=false seed=0 problem=wave, picture: data, caption: The wave}]
+"""
+
+
+def test_tables_are_merged_filled_and_resumed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tables.LISTS.mkdir(parents=True)
+    (tables.LISTS / "first.yaml").write_text(FIRST)
+    (tables.LISTS / "second.yaml").write_text(SECOND)
+    assert tables.main(["first"]) == 1
+    page, tex = tables.PAGE.read_text(), (tables.OUTPUT / "tables.tex").read_text()
+    assert "| Truth | `u_t = -1*u_x` |" in page
+    assert "| 2 of 2 | ambiguous |" in page
+    assert "| Degree | 1 | not run |" in page
+    assert "![The wave](tables/vaddireddy2020_5_1.png)" in page
+    assert r"Table V: 5\% \& more" in tex
+    assert r"Paper & $u_{t} = - 1\,u_{x}$" in tex
+    capsys.readouterr()
+    tables.main(["--list"])
+    assert capsys.readouterr().out == "problem=wave simulate=false library.max_degree=99\n"
+
+
+def test_every_listed_table_has_a_title_and_runs():
+    listed = read_tables((Path(__file__).parents[2] / tables.LISTS).glob("*.yaml"))
+    assert listed
+    assert all(table.title and table.runs() for table in listed)
