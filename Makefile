@@ -7,7 +7,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --editable
 
-.PHONY: install run bnn test lint tables bench
+.PHONY: install run bnn test lint tables bench torch-release
 
 install: $(VENV)/.core
 
@@ -32,6 +32,9 @@ tables: $(VENV)/.bnn
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(TOPICS)
+
+torch-release:
+	@echo "$(TORCH)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

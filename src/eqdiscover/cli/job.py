@@ -22,6 +22,8 @@ from eqdiscover.report.description import Description
 from eqdiscover.report.folder import write_run
 from eqdiscover.report.record import Report
 
+_LIBRARY_CHANGES = {f"library.{key}" for key in ("variables", "extra", "exclude", "only")}
+
 
 @dataclass(frozen=True)
 class _Announced:
@@ -76,6 +78,9 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
 
 def _discover(config: DictConfig, folder: Path, *, announce: bool) -> tuple[Report, Path]:
     keys: Any = OmegaConf.to_container(config, resolve=True)
+    typed = {entry.partition("=")[0] for entry in _overrides()}
+    if typed & _LIBRARY_CHANGES and "library.reason" not in typed:
+        keys["library"]["reason"] = None  # it explained the library that the user has replaced
     settings = settings_from(keys)
     problem = component(keys["problem"], "problem")
     if announce:

@@ -77,4 +77,4 @@ def _shown(row: Record) -> list[str]:
         score = "wrong terms"
     else:
         score = "" if error is None else f"{100 * error:.2g}%"
-    return [row["verdict"], score, row.get("equation", row["reason"])]
+    return [row["verdict"], score, row.get("equation") or row["reason"]]

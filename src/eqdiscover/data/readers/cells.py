@@ -1,6 +1,7 @@
 """The columns of a DataFrame as numbers, whether they hold numbers, text or timestamps."""
 
 import re
+import unicodedata
 import warnings
 
 import numpy as np
@@ -46,10 +47,11 @@ def columns_of(
 
 def number(text: str, decimal: str = ".") -> float | complex:
     """A number as people and spreadsheets write it, or NaN."""
+    text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
     thousands = "," if decimal == "." else r"\."
-    text = re.sub(rf"(?<=\d)[{thousands}'\s](?=\d{{3}}(\D|$))", "", text.strip().lstrip("'"))
+    text = re.sub(rf"(?<=\d)[{thousands}'\s](?=\d{{3}}(\D|$))", "", text)
     text = text.translate({0x2212: "-", ord("D"): "e", ord("d"): "e", ord(","): "."})
-    text = re.sub(r"^\(([\d.]+)\)$", r"-\1", text)
+    text = re.sub(r"^\(([\d.]+)\)$|^([\d.]+)-$", r"-\1\2", text)  # an accountant's negatives
     try:
         value = complex(re.sub(r"(?<=\d)i", "j", text.removesuffix("%")))
     except ValueError:

@@ -65,7 +65,7 @@ def read_hdf5(path: Path, notes: list[str], *, matlab: bool) -> dict[str, Variab
 def read_netcdf(path: Path, notes: list[str], engine: str) -> dict[str, Variable]:
     import xarray as xr
 
-    options = {"phony_dims": "sort"} if engine == "h5netcdf" else {}
+    options: dict[str, Any] = {"phony_dims": "sort"} if engine == "h5netcdf" else {}
     with xr.open_dataset(
         path, engine=engine, decode_times=False, decode_timedelta=False, **options
     ) as dataset:

@@ -14,7 +14,7 @@ from eqdiscover.errors import UserError
 
 FEWEST_COLUMNS = 4
 MOST_NUMBERED_FIELDS = 16
-_HEADING = re.compile(r"(.*?)([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)(\D*)")
+_HEADING = re.compile(r"(.*?)([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)([^\d-]*)")
 
 
 def lengthen(
@@ -48,7 +48,7 @@ def _families(columns: Mapping[str, Array]) -> dict[str, dict[str, float]]:
     """The position of each column, by the text before its number. `x1, x2, x3` are fields."""
     families: dict[str, dict[str, float]] = defaultdict(dict)
     for name in columns:
-        if (match := _HEADING.fullmatch(name)) and not is_label(name):
+        if (match := _HEADING.fullmatch(name.replace("−", "-"))) and not is_label(name):
             families[match[1]][name] = float(match[2].replace(",", "."))
 
     def is_wide(prefix: str, positions: list[float]) -> bool:

@@ -37,9 +37,9 @@ def figure(rows: Sequence[Record], swept: Sequence[str]) -> Figure:
             axes.plot(place, error, MARKERS.get(row["verdict"], "."), color=line.get_color())
     for verdict, marker in MARKERS.items():
         axes.plot([], [], marker, color="0.4", label=verdict)
-    crowded = sum(map(len, places)) > 50
-    slant = {"rotation": 30, "ha": "right"} if crowded else {}
-    axes.set_xticks(range(len(places)), [_plain(place[-30:]) for place in places], **slant)
+    axes.set_xticks(range(len(places)), [_plain(place[-30:]) for place in places])
+    if sum(map(len, places)) > 50:
+        axes.tick_params(axis="x", labelrotation=90)
     failed = sum(row["verdict"] == "failed" for row in rows)
     axes.set(
         xlabel=along,
