@@ -1,0 +1,1 @@
+baseline: true  # the paper draws its plain network beside the Bayesian one

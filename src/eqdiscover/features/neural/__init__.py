@@ -1,0 +1,1 @@
+"""Features from neural networks fitted to the readings. Only `builders` loads without torch."""

@@ -1,0 +1,63 @@
+"""From a builder's keys to fitted networks, computed once for the same data and settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.features.neural.ensemble import Ensemble
+from eqdiscover.features.neural.hmc import Sampler
+from eqdiscover.features.neural.network import Architecture
+from eqdiscover.features.neural.readings import Readings
+from eqdiscover.features.neural.record import Sampling
+from eqdiscover.features.neural.training import choose_device, fit_plain, sample_posterior
+
+if TYPE_CHECKING:
+    from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
+
+
+def posterior_draws(
+    keys: "BayesianNetwork", readings: Readings, seed: int
+) -> tuple[Ensemble, Sampling]:
+    """The kept draws, and the diagnostics of all draws."""
+    architecture = Architecture(len(readings.places), keys.width, keys.depth)
+    device = choose_device(keys.device)
+    outcome = _trained(
+        sample_posterior,
+        readings,
+        keys.cache,
+        architecture=architecture,
+        sampler=Sampler(warmup=keys.warmup, draws=keys.draws, leapfrog=keys.leapfrog),
+        chains=keys.chains,
+        descent_steps=keys.descent_steps,
+        noise=keys.noise_std and float(np.float32(keys.noise_std / readings.scale)),
+        seed=seed,
+        device=device,
+    )
+    every_draw = Ensemble(readings, architecture, outcome["weights"], device)
+    kept = np.linspace(keys.draws - 1, 0, min(keys.kept, keys.draws)).astype(int)[::-1]
+    thinned = replace(every_draw, weights=outcome["weights"][:, kept])
+    return thinned, Sampling.of(every_draw, outcome)
+
+
+def plain_networks(keys: "PlainNetwork", readings: Readings, seeds: Sequence[int]) -> Ensemble:
+    """One network for each seed."""
+    architecture = Architecture(len(readings.places), keys.width, keys.depth)
+    device = choose_device(keys.device)
+    settings = {"architecture": architecture, "learning_rate": keys.learning_rate}
+    outcomes = [
+        _trained(
+            fit_plain, readings, keys.cache, **settings, steps=keys.steps, seed=seed, device=device
+        )
+        for seed in seeds
+    ]
+    weights = np.array([[outcome["weights"]] for outcome in outcomes])
+    return Ensemble(readings, architecture, weights, device)
+
+
+def _trained(
+    train: Callable[..., dict[str, Array]], readings: Readings, cache: bool, **settings: Any
+) -> dict[str, Array]:
+    return train(*readings.standardised(), **settings)
