@@ -148,3 +148,23 @@ def test_refusals_name_the_cause(sample, load, tmp_path):
     save_npz(tmp_path / "tank.npz", arrays)
     with pytest.raises(UserError, match="no such file. Did you mean .*tank.npz"):
         load(tmp_path / "tnak.npz")
+
+
+def test_a_solvers_by_products_are_left_out_and_its_mask_applied(sample, load):
+    obstacle = np.abs(sample.x) < 0.3
+    for mask in (obstacle, ~obstacle):
+        arrays = {"t": sample.t, "x": sample.x, "u": sample.u, "u0": sample.u[0], "mask": mask}
+        (run,) = load(arrays).runs
+        assert list(run.fields) == ["u"]
+        assert (np.isnan(run.fields["u"]) == obstacle).all()
+
+
+def test_stations_and_moving_sensors_are_points(sample, load):
+    east, north = np.random.default_rng(0).random((2, 36))
+    places = {"time": sample.t, "x": ("station", east), "y": ("station", north)}
+    (run,) = load(xr.Dataset({"u": (("station", "time"), sample.u.T)}, places)).runs
+    at_first = (run.coordinates["x"] == east[0]) & (run.coordinates["y"] == north[0])
+    np.testing.assert_array_equal(run.fields["u"][at_first], sample.u[:, 0])
+    drifting = east + 0.01 * sample.t[:, None]
+    (run,) = load({"t": sample.t, "x": drifting, "u": 2 * drifting}).runs
+    np.testing.assert_allclose(run.fields["u"], 2 * run.coordinates["x"])

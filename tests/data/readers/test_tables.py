@@ -96,3 +96,28 @@ def test_a_target_made_of_columns_takes_any_table(load):
 def test_a_frames_index_may_hold_the_coordinates(sample, load):
     sample.check(load(sample.frame().set_index(["x", "t"])))
     sample.check(load(sample.frame().pivot(index="t", columns="x", values="u")))
+
+
+def test_the_grid_decides_what_is_a_position(sample, load):
+    frame = sample.frame()
+    sample.check(load(frame.rename(columns={"x": "r"})))
+    variables = load(frame.rename(columns={"u": "depth"}).assign(v=frame.u**2)).variables
+    assert (variables.axes, variables.fields) == (("t", "x"), ("depth", "v"))
+
+
+def test_stacked_runs_of_an_ode_are_not_taken_for_positions(sample, load):
+    runs = [
+        pd.DataFrame({"t": sample.t, "x": sample.u[:, k], "y": sample.u[:, -k]}) for k in (1, 9)
+    ]
+    with pytest.raises(UserError, match="problem.run"):
+        load(pd.concat(runs))
+
+
+def test_seconds_since_1970_count_from_the_first(sample, load):
+    sample.check(load(sample.frame().eval("t = t + 1.7e9")))
+
+
+def test_a_formulas_table_keeps_its_names(load):
+    for names in (["T", "V", "P"], ["a2", "a4", "a6", "a8", "P"]):
+        frame = pd.DataFrame(np.random.default_rng(0).random((50, len(names))), columns=names)
+        assert load(frame, target="P").variables.fields == tuple(names)

@@ -27,6 +27,8 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
     runs, names = _pooled(layouts)
     given = [_our_name(name, names) for name in options.given]
     runs = _each_field(runs, lambda name, values: _with_gaps_marked(name, values, notes))
+    if mask := next((n for n in names if n.lower() == "mask" and n not in given), None):
+        runs = [_masked(run, mask, notes) for run in runs]
     for name in list(runs[0].fields):
         if any(np.iscomplexobj(run.fields[name]) for run in runs):
             runs = _made_real(runs, name, names, given)
@@ -86,6 +88,15 @@ def _with_gaps_marked(name: str, values: Array, notes: list[str]) -> Array:
             notes.append(f"In '{name}', {lowest:g} counts as missing.")
             return marked
     return values
+
+
+def _masked(run: Run, mask: str, notes: list[str]) -> Run:
+    """Apply a mask. Conventions differ on which value hides, so the rarer one does."""
+    marked = run.fields[mask] != 0
+    hidden = marked if 2 * marked.sum() < marked.size else ~marked
+    notes.append(f"The rarer value of '{mask}' marks {hidden.sum()} places as missing.")
+    others = {n: np.where(hidden, np.nan, values) for n, values in run.fields.items() if n != mask}
+    return replace(run, fields=others) if others else run
 
 
 def _made_real(

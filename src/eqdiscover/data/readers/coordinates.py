@@ -51,14 +51,27 @@ def lattice(positions: Array) -> tuple[Array, Array]:
     if counts.min() < 1 or len(steps) < LEAST_LATTICE_FILL * counts.sum():
         return unchanged
     indices = np.concatenate([[0], np.cumsum(counts)]).astype(int)
-    offsets = positions - positions[0]
-    step, first = np.polyfit(indices, offsets, 1)
-    deviation = np.abs(first + step * indices - offsets).max()
+    offsets, step = positions - positions[0], (positions[-1] - positions[0]) / indices[-1]
+    deviation = np.abs(step * indices - offsets).max()
     if deviation <= 1e-9 * step and len(positions) == indices[-1] + 1:
         return unchanged
-    if deviation > min(max(0.75 * _rounding(positions), 1e-9 * step), 0.25 * step):
-        return unchanged
+    single_precision = min(5e-7 * np.abs(positions).max(), 1e-3 * step)
+    rounding = min(max(_rounding(positions), single_precision), step / 3)
+    first = 0.0
+    if deviation > rounding / 2:  # the ends are rounded too, so fit a line through all
+        step, first = np.polyfit(indices, offsets, 1)
+        if np.abs(first + step * indices - offsets).max() > 0.75 * rounding:
+            return unchanged
     return positions[0] + first + step * np.arange(indices[-1] + 1), indices
+
+
+def elapsed(times: Array, notes: list[str]) -> Array:
+    """Times such as seconds since 1970, whose digits go to the offset, counted from the first."""
+    first, last = np.fmin.reduce(times, axis=None), np.fmax.reduce(times, axis=None)
+    if not first > max(1e8, 100 * (last - first)):
+        return times
+    notes.append("Time is counted from the first reading.")
+    return times - first
 
 
 def sorted_grid(vectors: Mapping[str, Array], fields: Mapping[str, Array], names: Mapping) -> Grid:

@@ -1,17 +1,20 @@
 """Named arrays laid out as a grid, by their dimensions' names or else by their lengths."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.readers.base import Layout, ReadOptions, Variable
-from eqdiscover.data.readers.coordinates import as_numbers, sorted_grid, sparse_as_points
-from eqdiscover.data.readers.names import assign_roles, is_run_name, letters
+from eqdiscover.data.readers.coordinates import as_numbers, elapsed, sorted_grid, sparse_as_points
+from eqdiscover.data.readers.names import Roles, assign_roles, is_label, is_run_name, letters
 from eqdiscover.data.readers.tables import lay_out_table
 from eqdiscover.errors import UserError
 
 MOST_COMPONENTS = 16
+# A solver's starts and wavenumbers, which are often saved beside its solution.
+_BY_PRODUCTS = re.compile(r"\w+0|k[xyz]?|ic|init\w*|\w+_init\w*")
 
 Variables = Mapping[str, Variable]
 
@@ -51,11 +54,9 @@ def _split(arrays: Variables, run: str) -> list[Variables]:
 
 
 def _lay_out_run(arrays: Variables, options: ReadOptions, notes: list[str]) -> Layout:
-    if {v.values.ndim for v in arrays.values()} == {1}:
-        if len({len(v.values) for v in arrays.values()}) > 1:
-            raise UserError(f"its vectors differ in length: {_shapes(arrays)}. Save equal ones.")
-        return lay_out_table({name: v.values for name, v in arrays.items()}, options, notes)
     roles = assign_roles(arrays, options)
+    if _is_table(arrays, roles):
+        return lay_out_table(_as_columns(arrays, roles.time, notes), options, notes)
     space = [name for name in roles.space if _varies_along_one_axis(arrays[name].values)]
     if options.space is None:
         space += _unnamed_space(arrays, roles.time, roles.others, space, notes)
@@ -71,19 +72,72 @@ def _lay_out_run(arrays: Variables, options: ReadOptions, notes: list[str]) -> L
     vectors = {axis: arrays[name] for axis, name in axes.items()}
     wanted = roles.others + roles.space * (options.fields is None)
     candidates = {name: arrays[name] for name in arrays if name in wanted and name not in space}
+    if options.fields is None:
+        candidates = _without_by_products(candidates, len(axes), options, notes)
     fields = _fields(candidates, vectors, notes)
     if not fields:
         raise UserError(
             f"no array has the shape of the coordinates {', '.join(axes.values())} among "
             f"{_shapes(arrays)}. Name them with problem.time, problem.space and problem.fields."
         )
-    grid = sorted_grid({axis: v.values.real for axis, v in vectors.items()}, fields, axes)
+    positions = {a: elapsed(v.real, notes) if a == "t" else v.real for a, (v, _) in vectors.items()}
+    grid = sorted_grid(positions, fields, axes)
     lengths = dict(zip(axes, grid.shape, strict=True))
     unlabelled = any(v.dimensions is None and v.values.ndim > 1 for v in candidates.values())
     tied = [axis for axis in axes if unlabelled and grid.shape.count(lengths[axis]) > 1]
     if tied and "t" not in tied:
         notes.append(f"The axes {' and '.join(tied)} have one length, and are taken in that order.")
     return Layout([grid if "t" in tied else sparse_as_points(grid)], axes, open_order="t" in tied)
+
+
+def _is_table(arrays: Variables, roles: Roles) -> bool:
+    """Whether the arrays are columns, or the readings of sensors that lie on no tensor grid."""
+    largest = max(arrays.values(), key=lambda variable: variable.values.size).values
+    if largest.ndim == 1:
+        return True
+    if roles.time is None or all(
+        arrays[name].values.shape != largest.shape for name in roles.others
+    ):
+        return False
+    positions = [arrays[name].values for name in roles.space]
+    if largest.ndim == 2 and len(positions) > 1 and len({p.shape for p in positions}) == 1:
+        return positions[0].ndim == 1 or not _varies_along_one_axis(positions[0])
+    return any(p.shape == largest.shape and not _varies_along_one_axis(p) for p in positions[:1])
+
+
+def _as_columns(arrays: Variables, time: str | None, notes: list[str]) -> dict[str, Array]:
+    """Every array spread over the shape of the largest, and flattened."""
+    largest = max(arrays.values(), key=lambda variable: variable.values.size)
+    shape, columns = largest.values.shape, {}
+    if len(shape) == 1 and time is not None:
+        shape = arrays[time].values.shape
+    for name, variable in arrays.items():
+        values = variable.values
+        if values.ndim == 1 and len(shape) > 1:
+            # Time takes the first axis that fits, and anything else the next.
+            vectors = {"t": arrays[time or name], name: variable}
+            along = _matched_axes(largest, {"t": variable} if name == time else vectors)[-1]
+            if along is not None:
+                values = np.expand_dims(values, [k for k in range(len(shape)) if k != along])
+                values = np.broadcast_to(values, shape)
+        if values.shape == shape:
+            columns[name] = values.ravel()
+        else:
+            notes.append(f"'{name}' does not have the shape {shape}, and is left out.")
+    return columns
+
+
+def _without_by_products(
+    candidates: Variables, rank: int, options: ReadOptions, notes: list[str]
+) -> Variables:
+    kept = {}
+    for name, variable in candidates.items():
+        is_minor = variable.values.ndim < rank and (is_label(name) or _BY_PRODUCTS.fullmatch(name))
+        if is_minor and name not in options.given:
+            notes.append(f"'{name}' is not in problem.given, and is left out.")
+        else:
+            kept[name] = variable
+    return kept
 
 
 def _varying_axes(values: Array) -> list[int]:
@@ -142,7 +196,7 @@ def _fields(candidates: Variables, vectors: Variables, notes: list[str]) -> dict
         extra = [k for k in range(variable.values.ndim) if k not in present]
         values = variable.values.transpose(extra + present)
         is_whole = len(present) == len(shape)
-        if not extra and (is_whole or variable.dimensions or shape.count(values.shape[0]) == 1):
+        if not extra:
             sizes = [1 if k is None else size for k, size in zip(matched, shape, strict=True)]
             fields[name] = np.broadcast_to(values.reshape(sizes), shape)
         elif len(extra) == 1 and is_whole and len(values) <= MOST_COMPONENTS:
@@ -159,13 +213,21 @@ def _matched_axes(variable: Variable, vectors: Variables) -> list[int | None]:
     values, dimensions = variable
     order = list(range(values.ndim))
     matched: list[int | None] = []
-    for vector in vectors.values():
-        if dimensions and vector.dimensions:
+    for axis, vector in vectors.items():
+        if axis == "t" and not dimensions and _fits_space(values, vectors):
+            options = []
+        elif dimensions and vector.dimensions:
             options = [k for k in order if dimensions[k] == vector.dimensions[0]]
         else:
             options = [k for k in order if values.shape[k] == len(vector.values)]
         matched.append(next((k for k in options if k not in matched), None))
     return matched
+
+
+def _fits_space(values: Array, vectors: Variables) -> bool:
+    """Whether an array with too few axes has those of space, even if time has the same length."""
+    lengths = [len(vector.values) for axis, vector in vectors.items() if axis != "t"]
+    return sorted(values.shape) == sorted(lengths)
 
 
 def _shapes(arrays: Variables) -> str:

@@ -18,7 +18,9 @@ _WORDS = {
     "z": "zz depth",
 }
 _RUN_WORDS = "run runs run_id trajectory traj trial experiment replicate realization member"
-_LABELS = re.compile(r"(|index|idx|row|id|unnamed_\d+|(sensor|station|probe|node)(_?id)?)")
+_LABELS = re.compile(
+    r"(|index|idx|row|id|step|frame|iter|iteration|unnamed_\d+|(sensor|station|probe|node)(_?id)?)"
+)
 _UNITS = "s|sec|seconds|ms|us|ns|min|h|hr|hours|d|days|m|km|cm|mm|um|nm|utc|grid|coord|vec"
 _TRAILING_UNIT = re.compile(r"(?<=\S)\s*(\(.*\)|\[.*\]|(/|\sin\s).*)\s*$")
 

@@ -23,10 +23,12 @@ _DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, zipfile.BadZip
 def lay_out(source: Any, options: ReadOptions, notes: list[str]) -> Layout:
     """The runs in a path, a DataFrame, an xarray object, or a mapping of names to arrays."""
     if isinstance(source, str | os.PathLike):
+        earlier = len(notes)
         try:
             return _lay_out_file(Path(source).expanduser(), options, notes)
         except UserError as error:
-            raise UserError(f"{source}: {error}") from None
+            left_out = [note for note in notes[earlier:] if note.endswith("left out.")]
+            raise UserError(" ".join([f"{source}: {error}", *left_out[:2]])) from None
     if hasattr(source, "dims"):
         dataset = (
             source if hasattr(source, "data_vars") else source.to_dataset(name=source.name or "u")

@@ -3,18 +3,26 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Points, Run
 from eqdiscover.data.readers.base import Layout, ReadOptions
-from eqdiscover.data.readers.coordinates import check_varies, distinct, lattice, sparse_as_points
+from eqdiscover.data.readers.coordinates import (
+    check_varies,
+    distinct,
+    elapsed,
+    lattice,
+    sparse_as_points,
+)
 from eqdiscover.data.readers.names import Roles, assign_roles, identifier, is_label, letters
+from eqdiscover.data.readers.space import LEAST_GRID_FILL, true_space
 from eqdiscover.data.readers.wide import lengthen
 from eqdiscover.errors import UserError
 
-LEAST_GRID_FILL = 0.55
+_SYMBOL = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
 
 Columns = Mapping[str, Array]
 
@@ -22,23 +30,36 @@ Columns = Mapping[str, Array]
 def lay_out_table(columns: Columns, options: ReadOptions, notes: list[str]) -> Layout:
     if not columns:
         raise UserError("it has no column of numbers. Give a header, such as t,x,u, and the data.")
-    columns = lengthen(columns, options, notes)
+    asked = set(_SYMBOL.findall(str(options.target))) - {"pi"}
+    is_formula = asked <= set(map(identifier, columns))  # then it needs no coordinates
+    if not is_formula:
+        columns = lengthen(columns, options, notes)
     roles = assign_roles(columns, options)
-    asked = set(re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", str(options.target))) - {"pi"}
-    labels = [name for name in roles.others if is_label(name) and identifier(name) not in asked]
-    if options.fields is None and len(labels) < len(roles.others):
-        notes += [
-            f"The column '{name}' is taken as a label, and left out." for name in labels if name
-        ]
-        roles = Roles(
-            roles.time, roles.space, roles.run, [n for n in roles.others if n not in labels]
-        )
+    if options.fields is None:
+        roles = _without_labels(columns, roles, asked, notes)
+    coordinates = {identifier(name) for name in (roles.time, *roles.space) if name}
+    if is_formula and (asked & coordinates or coordinates == {"T"}):
+        return _plain(columns, roles)
     try:
         return _with_coordinates(columns, roles, options, notes)
     except UserError:
-        if not asked <= set(map(identifier, columns)):
+        if not is_formula:
             raise
-    return _plain(columns, roles)  # a target made of columns needs no coordinates
+    return _plain(columns, roles)
+
+
+def _without_labels(columns: Columns, roles: Roles, asked: set[str], notes: list[str]) -> Roles:
+    labels = [
+        name
+        for name in roles.others
+        if is_label(name)
+        and identifier(name) not in asked
+        and not np.nansum(columns[name].real % 1)
+    ]
+    if len(labels) == len(columns):
+        return roles
+    notes += [f"The column '{name}' is taken as a label, and left out." for name in labels if name]
+    return replace(roles, others=[name for name in roles.others if name not in labels])
 
 
 def _plain(columns: Columns, roles: Roles) -> Layout:
@@ -51,13 +72,15 @@ def _with_coordinates(
 ) -> Layout:
     if roles.time is None and not roles.space:
         return _plain(columns, roles)
+    if roles.time is not None:
+        columns = {**columns, roles.time: elapsed(columns[roles.time].real, notes)}
     runs = _split_runs(columns, roles.run)
-    space = roles.space if options.space is not None else _true_space(runs[0], roles, notes)
+    space = roles.space if options.space is not None else true_space(runs[0], roles, notes)
     if roles.time is None and not space:
         return _plain(columns, roles)
     fields = roles.others
     if options.fields is None:
-        fields = [n for n in columns if n in fields or (n in roles.space and n not in space)]
+        fields = [n for n in columns if n in (*fields, *roles.space) and n not in space]
     if not fields:
         raise UserError("it has coordinates but no field. Name the field with problem.fields.")
     varying = [name for name in space if np.nanmin(columns[name]) < np.nanmax(columns[name])]
@@ -76,40 +99,6 @@ def _split_runs(columns: Columns, run: str | None) -> list[Columns]:
     order = np.argsort(labels, kind="stable")[: np.isfinite(labels).sum()]
     groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return [{name: values[rows] for name, values in columns.items()} for rows in groups]
-
-
-def _true_space(columns: Columns, roles: Roles, notes: list[str]) -> list[str]:
-    """Those of the columns named like space that are coordinates. In an ODE, x is a field."""
-    space = roles.space if roles.others else roles.space[:-1]
-    if roles.time is None:
-        fields = [name for name in (*roles.space, *roles.others) if name not in space]
-        if len(space) == 1:
-            return space if _follow(columns, space[0], fields) else []
-        rows = len(columns[fields[0]])
-        cells = math.prod(len(np.unique(columns[name])) for name in space)
-        return space if rows >= LEAST_GRID_FILL * cells else []
-    times = columns[roles.time]
-    if len(np.unique(times)) < 0.9 * len(times):
-        return space
-    if roles.others and not _follow(columns, roles.time, roles.space):
-        return space
-    if roles.others and roles.space:
-        notes.append(
-            f"With one row per time, {', '.join(roles.space)} counts as a field. "
-            "If it is a position, set problem.space."
-        )
-    return []
-
-
-def _follow(columns: Columns, along: str, names: list[str]) -> bool:
-    """Whether the columns trace curves along another, and do not jump about at random."""
-    order = np.argsort(columns[along])
-    for name in names:
-        values = columns[name][order]
-        values = values[np.isfinite(values)]
-        if len(values) < 3 or np.mean(np.abs(np.diff(values)) ** 2) > 1.2 * np.var(values):
-            return False
-    return True
 
 
 def _run(columns: Columns, axes: Mapping[str, str], fields: list[str], notes: list[str]) -> Run:

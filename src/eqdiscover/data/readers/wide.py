@@ -52,7 +52,7 @@ def _families(columns: Mapping[str, Array]) -> dict[str, dict[str, float]]:
             families[match[1]][name] = float(match[2].replace(",", "."))
 
     def is_wide(prefix: str, positions: list[float]) -> bool:
-        counted = set(np.diff(sorted(positions))) == {1} and min(positions) in (0, 1)
+        counted = set(np.diff(sorted(positions))) == {1}
         is_named = prefix.rstrip("_ ").isidentifier() and not prefix.endswith("=")
         fewest = MOST_NUMBERED_FIELDS + 1 if counted and is_named else FEWEST_COLUMNS
         return len(positions) >= fewest
