@@ -33,6 +33,11 @@ def first_mesh(readings: Sequence[Readings], degrees: Mapping[str, int], work: f
     return _affordable(build, work)
 
 
+def tolerance_for(noise: Array, axes: int) -> Array:
+    """The detail that a cell may hold. Cells are cheap along a single axis, and errors add up."""
+    return (0.1 if axes > 1 else 0.01) * np.sqrt(noise)
+
+
 def graded_mesh(surface: Surface, tolerance: Array, work: float, least: int) -> Mesh:
     """A mesh with about `tolerance` of detail per cell and field, and `least` cells an axis."""
     wanted = [_cells_wanted(surface, d, tolerance, least) for d in range(len(surface.mesh.axes))]

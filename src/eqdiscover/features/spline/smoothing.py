@@ -9,10 +9,8 @@ import sympy
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.errors import UserError
-from eqdiscover.features.spline.grading import first_mesh, graded_mesh
+from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
 from eqdiscover.features.spline.surface import (
-    LEAST_STIFFNESS,
-    MOST_STIFFNESS,
     Frame,
     Posterior,
     Readings,
@@ -44,10 +42,12 @@ class Smoothed:
         return Surface(frame, coefficients, np.vstack([s.stiffness for s in self.surfaces]))
 
 
-def smooth(observations: Observations, expressions: Iterable[sympy.Expr]) -> list[Smoothed]:
+def smooth(
+    observations: Observations, expressions: Iterable[sympy.Expr], least_noise: float = LEAST_NOISE
+) -> list[Smoothed]:
     """Smooth every run, with splines that have all the derivatives in `expressions`."""
     degrees = _degrees(observations, expressions)
-    return [_smooth_run(readings, degrees) for readings in _readings(observations)]
+    return [_smooth_run(readings, degrees, least_noise) for readings in _readings(observations)]
 
 
 def pooled_noise(runs: Sequence[Smoothed]) -> Array:
@@ -99,17 +99,23 @@ def _finite(run: Run, field: str) -> tuple[dict[str, Array], Array]:
     return places, np.asarray(run.fields[field][where], float)
 
 
-def _smooth_run(readings: Sequence[Readings], degrees: Mapping[str, int]) -> Smoothed:
+def _smooth_run(
+    readings: Sequence[Readings], degrees: Mapping[str, int], least_noise: float
+) -> Smoothed:
     """Fit on even cells, then on graded ones for as long as the evidence grows."""
     work = WORK[len(degrees)]
     mesh = first_mesh(readings, degrees, work)
     stiffness = np.array([[0.1] + [1.0] * len(degrees)])
     blank = [Surface(Frame(mesh, [f]), np.zeros((mesh.size, 1)), stiffness) for f in readings]
-    best = _fit_fields(blank, np.full(len(readings), 0.03))
+    best = _fit_fields(blank, np.full(len(readings), 0.03), least_noise)
     for _ in range(REGRADINGS):
         least = max(min(mesh.cells) // 2, 6) if len(degrees) > 1 else mesh.cells[0] // 3
-        graded = graded_mesh(best.joined(), 0.1 * np.sqrt(best.noise), work, least)
-        trial = _fit_fields([surface.on(graded) for surface in best.surfaces], best.noise)
+        graded = graded_mesh(best.joined(), tolerance_for(best.noise, len(degrees)), work, least)
+        trial = _fit_fields(
+            [surface.on(surface.frame_on(graded)) for surface in best.surfaces],
+            best.noise,
+            least_noise,
+        )
         gain = best.deviance - trial.deviance
         best = trial if gain > 0 else best
         if gain < 0.02 * len(readings[0].values):
@@ -117,13 +123,15 @@ def _smooth_run(readings: Sequence[Readings], degrees: Mapping[str, int]) -> Smo
     return best
 
 
-def _fit_fields(surfaces: Sequence[Surface], noise: Array) -> Smoothed:
-    fits = [_fit_field(surface, noise[[index]]) for index, surface in enumerate(surfaces)]
+def _fit_fields(surfaces: Sequence[Surface], noise: Array, least_noise: float) -> Smoothed:
+    fits = [
+        _fit_field(surface, noise[[index]], least_noise) for index, surface in enumerate(surfaces)
+    ]
     fitted, levels, deviances = zip(*fits, strict=True)
     return Smoothed(fitted, np.concatenate(levels), sum(deviances))
 
 
-def _fit_field(surface: Surface, noise: Array) -> tuple[Surface, Array, float]:
+def _fit_field(surface: Surface, noise: Array, least_noise: float) -> tuple[Surface, Array, float]:
     best = (surface, noise, np.inf)
     for _ in range(STEPS):
         posterior = Posterior(surface, noise)
@@ -136,6 +144,6 @@ def _fit_field(surface: Surface, noise: Array) -> tuple[Surface, Array, float]:
             break
         freedom = posterior.freedom(posterior.rehearsal())
         stiffness = rebalanced(surface.stiffness, freedom, surface.prior_energy)
-        noise = np.sqrt(surface.squared_misfit / posterior.spare_readings()).clip(LEAST_NOISE)
-        surface = replace(surface, stiffness=stiffness.clip(LEAST_STIFFNESS, MOST_STIFFNESS))
+        noise = np.sqrt(surface.squared_misfit / posterior.spare_readings()).clip(least_noise)
+        surface = surface.stiffened(stiffness)
     return best

@@ -8,11 +8,12 @@ vary fast where the mesh is fine.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import gaussian_filter
 
 from eqdiscover.arrays import Array
 from eqdiscover.features.spline.banded import Cholesky, Diagonals, add_field, diagonals_of
@@ -20,6 +21,8 @@ from eqdiscover.features.spline.mesh import Axis, Mesh
 
 DIFFERENCE_ORDER = 4
 PROBES = 6
+ROUGHNESS_REACH = 3.0  # cells
+ROUGHNESS_FLOOR = 0.03  # of the mean
 # Beyond these bounds a Cholesky factor loses the smallest eigenvalues to rounding.
 LEAST_STIFFNESS, MOST_STIFFNESS = 1e-4, 1e7
 
@@ -37,12 +40,16 @@ class Readings:
 class Frame:
     """The matrices that depend only on a run's readings and its mesh."""
 
-    def __init__(self, mesh: Mesh, readings: Sequence[Readings]) -> None:
+    def __init__(self, mesh: Mesh, readings: Sequence[Readings], like: Array | None = None) -> None:
         self.mesh, self.readings = mesh, tuple(readings)
         self.designs = [mesh.design(field.places) for field in readings]
         self.counts = np.array([len(field.values) for field in readings])
         self.differences = [sparse.eye_array(mesh.size, format="csr")]
         self.differences += [_differences(mesh, axis) for axis in range(len(mesh.axes))]
+        if like is not None:
+            self.differences[1:] = [
+                _yielding(m, mesh, d, like) for d, m in enumerate(self.differences[1:])
+            ]
 
     @cached_property
     def grams(self) -> list[Diagonals]:
@@ -95,16 +102,26 @@ class Surface:
     def energy(self, noise: Array) -> float:
         return float(self.squared_misfit @ noise**-2 + self.prior_energy.sum())
 
-    def on(self, mesh: Mesh) -> "Surface":
-        """Nearly the same fields on another mesh, under a prior that gives them the same energy."""
+    def stiffened(self, stiffness: Array) -> "Surface":
+        return replace(self, stiffness=stiffness.clip(LEAST_STIFFNESS, MOST_STIFFNESS))
+
+    def frame_on(self, mesh: Mesh, *, yielding: bool = False) -> Frame:
+        """A frame for the same readings. A yielding one's prior follows these fields' roughness."""
+        return Frame(mesh, self.frame.readings, self._projected(mesh) if yielding else None)
+
+    def on(self, frame: Frame) -> "Surface":
+        """Nearly the same fields in another frame, under a prior that gives them the same energy."""
+        coefficients = self._projected(frame.mesh)
+        parts = [0, *(1 + self.mesh.names.index(name) for name in frame.mesh.names)]
+        stiffness = self.prior_energy[:, parts] / np.maximum(frame.roughness(coefficients), 1e-300)
+        return Surface(frame, coefficients, stiffness).stiffened(stiffness)
+
+    def _projected(self, mesh: Mesh) -> Array:
         order = [self.mesh.names.index(name) for name in mesh.names]
         values = self.coefficients.reshape(*self.mesh.shape, -1).transpose(*order, -1)
         for index, axis in enumerate(mesh.axes):
             values = _project(self.mesh.axes[order[index]], axis, values, index)
-        frame, coefficients = Frame(mesh, self.frame.readings), values.reshape(mesh.size, -1)
-        energy = self.prior_energy[:, [0, *(1 + index for index in order)]]
-        stiffness = energy / np.maximum(frame.roughness(coefficients), 1e-300)
-        return Surface(frame, coefficients, stiffness.clip(LEAST_STIFFNESS, MOST_STIFFNESS))
+        return values.reshape(mesh.size, -1)
 
 
 class Posterior:
@@ -189,6 +206,17 @@ def _differences(mesh: Mesh, axis: int) -> sparse.csr_array:
     after = sparse.eye_array(math.prod(mesh.shape[axis + 1 :]))
     along = sparse.kron(_line_differences(mesh.shape[axis]), after, format="csr")
     return sparse.kron(before, along, format="csr")
+
+
+def _yielding(
+    differences: sparse.csr_array, mesh: Mesh, axis: int, like: Array
+) -> sparse.csr_array:
+    """Differences weighted down where the fields `like` are rough, such as along a front."""
+    squares = (differences @ like) ** 2
+    shares = (squares / np.maximum(squares.mean(axis=0), 1e-300)).mean(axis=1)
+    shape = [size - DIFFERENCE_ORDER * (d == axis) for d, size in enumerate(mesh.shape)]
+    nearby = gaussian_filter(shares.reshape(shape), ROUGHNESS_REACH).ravel()
+    return sparse.diags_array((nearby + ROUGHNESS_FLOOR) ** -0.5).tocsr() @ differences
 
 
 def _project(old: Axis, new: Axis, values: Array, axis: int) -> Array:

@@ -1,0 +1,53 @@
+"""Moving a state to meshes that suit its fields."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eqdiscover.features.spline.grading import finer_mesh, graded_mesh, tolerance_for
+from eqdiscover.features.spline.mesh import Mesh
+from eqdiscover.judge.refinement.cells import Cells
+from eqdiscover.judge.refinement.linear import State
+
+WORK = 1.5e9  # operations in the factorisations of all runs, for one field
+LEAST_CELLS = 12
+FINER = 1.3
+
+
+def wanted_meshes(state: State) -> list[Mesh]:
+    work = WORK / len(state.surfaces) ** 0.5 / len(state.noise) ** 2
+    tolerance = tolerance_for(state.noise, len(state.space.variables.axes))
+    return [graded_mesh(surface, tolerance, work, LEAST_CELLS) for surface in state.surfaces]
+
+
+def suits(state: State, meshes: list[Mesh]) -> bool:
+    """Whether the state's meshes are nowhere much coarser than these, and cost little more."""
+    return all(_alike(s.mesh, mesh) for s, mesh in zip(state.surfaces, meshes, strict=True))
+
+
+def on_meshes(state: State, meshes: list[Mesh]) -> State:
+    """The state on new meshes, under a prior that yields where its fields are rough."""
+    pairs = zip(state.surfaces, meshes, strict=True)
+    surfaces = tuple(surface.on(surface.frame_on(mesh, yielding=True)) for surface, mesh in pairs)
+    cells = tuple(Cells(mesh, state.space.variables) for mesh in meshes)
+    return replace(state, surfaces=surfaces, cells=cells)
+
+
+def on_finer_meshes(state: State) -> State:
+    return on_meshes(state, [finer_mesh(surface.mesh, FINER) for surface in state.surfaces])
+
+
+def beside(state: State, other: State) -> State:
+    """The state on the meshes and prior of another, so that their evidence can be compared."""
+    surfaces = tuple(a.on(b.frame) for a, b in zip(state.surfaces, other.surfaces, strict=True))
+    return replace(state, surfaces=surfaces, cells=other.cells, least_noise=other.least_noise)
+
+
+def _alike(old: Mesh, new: Mesh) -> bool:
+    before = {axis.name: axis for axis in old.axes}
+    for axis in new.axes:
+        other = before[axis.name]
+        widths = np.diff(other.edges)[other.cell_of(axis.within_cells(np.array([0.5])))]
+        if (widths > 1.35 * np.diff(axis.edges)).any():
+            return False
+    return old.size < 1.4 * new.size
