@@ -24,13 +24,16 @@ class Bank:
     def __init__(self) -> None:
         self.terms: set[Term] = set()
 
+    def simplest(self, count: int) -> list[Term]:
+        return sorted(self.terms, key=_rank)[:count]
+
     def polynomial(self, count: int) -> list[Term]:
         """The smallest of the products, with no quotients or roots."""
         return sorted((term for term in self.terms if not _irregular(term)), key=_rank)[:count]
 
     def sums(self, fitter: Fitter) -> Iterator[list[Term]]:
         """For each number of terms, the sum with the lowest cost that a beam search finds."""
-        if not (terms := sorted(self.terms, key=_rank)[:CAPACITY]):
+        if not (terms := self.simplest(CAPACITY)):
             return
         columns = np.array([*(values(Part(term), fitter.columns) for term in terms), fitter.target])
         with np.errstate(all="ignore"):

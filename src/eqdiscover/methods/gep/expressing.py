@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqdiscover.arrays import Array
 from eqdiscover.methods.gep import forms
 from eqdiscover.methods.gep.bank import Bank
-from eqdiscover.methods.gep.fitting import STARTS, Fit, Fitter, Part, offspring
+from eqdiscover.methods.gep.fitting import (
+    DRAWS,
+    STARTS,
+    WAVE_STARTS,
+    Fit,
+    Fitter,
+    Part,
+    offspring,
+    starting_draws,
+    waves,
+)
 from eqdiscover.methods.gep.forms import CACHE, ONE, Sum
 from eqdiscover.methods.gep.genetics import Chromosome, Coding, Gene, Tree, column_of, tree_of
 from eqdiscover.methods.gep.options import Options
@@ -81,28 +90,18 @@ class Expresser:
         return offspring(term, memory.kept)
 
     def _fit(self, parts: dict[Part, None], source: Gene | None) -> Fit:
+        """New terms start from the random constants of the gene that brought one."""
         if source is not None:
-            return self.fitter.fit(parts, self._draws(source))
+            low, high = self.options.constant_range
+            offsets = np.array((source.constants() * DRAWS)[:DRAWS]) / (high - low)
+            has_waves = waves(part.term for part in parts if part.is_new)
+            return self.fitter.fit(
+                parts, starting_draws(offsets, WAVE_STARTS if has_waves else STARTS)
+            )
         key = frozenset(parts)
         if key not in self._known:
             self._known[key] = self.fitter.fit(parts)
         return self._known[key]
-
-    def _draws(self, gene: Gene) -> Array:
-        """Starting constants from a gene's random ones, mapped onto the range from -3 to 3.
-
-        Each start reads the array at the places in the Dc domain, moved on by a different stride.
-        """
-        low, high = self.options.constant_range
-        pool = (np.array(gene.rnc_array) - low) * (6 / (high - low)) - 3
-        draws = pool[(_strides(gene.dc_length) + gene.dc) % len(pool)]
-        draws[0] = 0
-        return draws
-
-
-@lru_cache(maxsize=8)
-def _strides(count: int) -> Array:
-    return np.outer(np.arange(STARTS), 2 * np.arange(count) + 1)
 
 
 def _claim(own: list[Part], unclaimed: list[Part]) -> list[Part]:

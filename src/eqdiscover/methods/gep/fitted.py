@@ -6,6 +6,7 @@ decision rests on counts of generations, so a seed gives one result however busy
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -13,9 +14,11 @@ import sympy
 
 from eqdiscover.arrays import Array
 from eqdiscover.methods.gep.bank import Bank
+from eqdiscover.methods.gep.climbing import Climber
 from eqdiscover.methods.gep.exclusion import Exclusion
 from eqdiscover.methods.gep.expressing import Expresser
 from eqdiscover.methods.gep.fitting import Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import Breeder, Chromosome
 from eqdiscover.methods.gep.grafting import Grafter
 from eqdiscover.methods.gep.options import Options
@@ -27,13 +30,25 @@ SEARCH_ROWS = 128
 CHECK_ROWS = 1024
 GROWTH = 8
 PRICE = 0.05  # of a unit of size, in log error
-STALL = 6
-LONGEST_RUN = 40
+STALL = 3
+LONGEST_RUN = 15
 STEP = 2
 UNLIMITED = 99
-TERM_LIMITS = (2, UNLIMITED, 1, 3)
+TERM_LIMITS = (1, 2, UNLIMITED)
 """Sums of many terms can mimic anything, and crowd out a product that is still taking shape. So
 the runs take turns at these limits."""
+FAMILIES = (
+    tuple(FUNCTIONS),
+    ("exp", "power"),
+    ("sin", "cos", "exp"),
+    ("sqrt", "square", "power"),
+    ("tanh", "log", "abs", "square"),
+)
+"""Likewise, a few waves can mimic a Gaussian or a quotient. So the runs take turns at these
+functions, beside arithmetic."""
+CLIMB = 30
+AUSTERITIES = (1, 8)
+FAINT = 0.5  # a search that leaves more than this unexplained gets more rows
 EXACT = 1e-11
 POOL = 200
 
@@ -51,8 +66,9 @@ class FittedSearch:
     ) -> None:
         self._options, self._table, self._is_exact, self._rng = options, table, is_exact, rng
         self._max_terms = max_terms or UNLIMITED
-        self._breeder = Breeder(options, len(table.terminals))
-        self._grafter = Grafter(self._breeder)
+        self._breeders = [
+            Breeder(_within(family, options), len(table.terminals)) for family in FAMILIES
+        ]
         self._allowed = Exclusion(table)
         self._bank, self._front = Bank(), Front()
         self._exact: dict[Fit, bool] = {}
@@ -63,16 +79,18 @@ class FittedSearch:
         effort, gained, record = 0.0, 0.0, self._best()
         for run in count():
             fitter = self._fitter_for(run)
-            for generation in self._run(fitter):
+            for generation in self._run(self._breeders[run % len(self._breeders)], fitter):
                 effort += max(1, len(fitter.target) / (4 * SEARCH_ROWS))
                 yield generation
             price, best = self._checker.price, self._best()
             if best.cost(price) < record.cost(price) - price / 2:
                 gained, record = effort, best
-            patience = self._options.patience / (10 if self._has_exact_fit() else 1)
+            patience = self._options.patience
+            if self._has_exact_fit():  # a long one may yet be a disguise of a short one
+                patience *= np.clip((best.size / 30) ** 2, 0.1, 1)
             if effort - gained >= patience or effort >= self._options.generations:
                 return
-            if run % 2 and best.error > 0.5 and len(self._checker.target) < len(self._table):
+            if run % 2 and best.error > FAINT and len(self._checker.target) < len(self._table):
                 self._use_rows(GROWTH * len(self._checker.target))
                 record = self._best()
 
@@ -124,18 +142,21 @@ class FittedSearch:
 
     def _fitter_for(self, run: int) -> Fitter:
         """Every other run keeps to few rows, as a formula may be hard and yet not faint."""
-        count = SEARCH_ROWS if run % 2 else max(SEARCH_ROWS, len(self._checker.target) // GROWTH)
+        count = SEARCH_ROWS
+        if run and run % 2 == 0 and self._best().error > FAINT:
+            count = max(4 * SEARCH_ROWS, len(self._checker.target) // GROWTH)
         rows: Array = self._table.informative_rows(count, self._rng)
         columns, target, _ = self._table.scaled(rows)
         price = max(PRICE * SEARCH_ROWS / count, 5 / len(rows))
         limit = min(TERM_LIMITS[run % len(TERM_LIMITS)], self._max_terms)
         return Fitter(columns, target, price, limit, self._allowed)
 
-    def _run(self, fitter: Fitter) -> Iterator[Generation]:
+    def _run(self, breeder: Breeder, fitter: Fitter) -> Iterator[Generation]:
         """Evolve a fresh population until it stalls."""
         expresser, front = Expresser(self._options, fitter, self._bank), Front()
+        grafter = Grafter(breeder)
         elite: list[Chromosome] = []
-        children = [self._grafter.plant(child) for child in self._breeder.population()]
+        children = [grafter.plant(child) for child in breeder.population()]
         record, improved = math.inf, 0
         for generation in range(LONGEST_RUN):
             errors = []
@@ -154,12 +175,22 @@ class FittedSearch:
             yield Generation(best.error, sorted(errors)[len(errors) // 2], self._best().error)
             if last:
                 return
-            elite, children = self._breeder.breed(elite + children)
+            elite, children = breeder.breed(elite + children)
             for child in children:
-                self._grafter.mutate(child)
+                grafter.mutate(child)
 
     def _harvest(self, fitter: Fitter, front: Front) -> None:
         """Confirm a run's front, the simplifications of its best, and the best sums in the bank."""
-        fits = [*front.fits(), *fitter.pruned(front.best(fitter.price))]
+        fits = front.fits()
+        climber = Climber(
+            fitter, self._bank.simplest(CLIMB), self._options.functions, self._rng.random()
+        )
+        for start in dict.fromkeys(front.best(weight * fitter.price) for weight in AUSTERITIES):
+            fits += climber.climb(start)
         sums = [[Part(term) for term in terms] for terms in self._bank.sums(self._checker)]
         self._confirm([*(fit.parts for fit in fits), *sums])
+
+
+def _within(family: Sequence[str], options: Options) -> Options:
+    kept = [name for name in options.functions if name in family or FUNCTIONS[name].arity == 2]
+    return replace(options, functions=kept or options.functions)

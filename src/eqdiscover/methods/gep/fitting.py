@@ -1,7 +1,7 @@
 """Fits of forms to rows of data, and the front of the best fits of each size."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -16,9 +16,33 @@ from eqdiscover.methods.gep.interpreter import program, run
 from eqdiscover.methods.gep.least_squares import FLOOR
 
 LARGEST_TERM = 32
-STARTS = 16
-_STANDARD_DRAWS = np.random.default_rng(0).uniform(-3, 3, (STARTS, 16))
-_STANDARD_DRAWS[0] = 0
+STARTS = 12
+WAVE_STARTS = 48  # a frequency is found only from close by
+_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
+DRAWS = len(_PRIMES)
+_SEQUENCE = np.outer(np.arange(WAVE_STARTS), np.sqrt(_PRIMES))
+
+
+def starting_draws(offsets: Array | float, starts: int) -> Array:
+    """One row of draws from -3 to 3 for each start: an evenly spread sequence, shifted by offsets.
+
+    The first row is zero, which stands for the constants that change a term least.
+    """
+    draws = (_SEQUENCE[:starts] + offsets) % 1 * 6 - 3
+    draws[0] = 0
+    return draws
+
+
+def waves(terms: Iterable[Term]) -> int:
+    """How many frequencies the terms have."""
+    return sum(
+        kind == "sin" and bool(summand)
+        for term in terms
+        for kind, summand, _ in program(term).roles
+    )
+
+
+_NO_DRAWS = starting_draws(0.0, 1)
 
 
 class Part(NamedTuple):
@@ -80,7 +104,7 @@ class Fitter:
     steps: int = 10
     tolerance: float = 0.02
 
-    def fit(self, parts: Iterable[Part], draws: Array = _STANDARD_DRAWS) -> Fit:
+    def fit(self, parts: Iterable[Part], draws: Array = _NO_DRAWS) -> Fit:
         """Fit the parts together, keeping only those that are worth their size."""
         ordered = sorted((forms.size(part.term), part) for part in parts)
         ordered = [entry for entry in ordered if entry[0] <= LARGEST_TERM]
@@ -119,28 +143,6 @@ class Fitter:
         if not all(map(self.allowed, parts)):
             return self.fit(filter(self.allowed, parts))
         return Fit(tuple(parts), tuple(filter(None, weights)), error, total)
-
-    def pruned(self, fit: Fit) -> Iterator[Fit]:
-        """Ever simpler fits, for as long as a step of simplification lowers the cost."""
-        while True:
-            better = (
-                new
-                for new in self._simpler(fit)
-                if new.cost(self.price) < fit.cost(self.price) - 1e-3
-            )
-            if (simpler := next(better, None)) is None:
-                return
-            yield (fit := simpler)
-
-    def _simpler(self, fit: Fit) -> Iterator[Fit]:
-        for place, part in enumerate(fit.parts):
-            others = [*fit.parts[:place], *fit.parts[place + 1 :]]
-            if part.constants and others:
-                yield self.fit(others)
-            for form in dict.fromkeys(forms.simpler(part.term)):
-                terms = forms.additive(form)
-                if sum(map(forms.size, terms)) <= forms.size(part.term):
-                    yield self.fit(others + [offspring(term, [part]) for term in terms])
 
 
 def values(part: Part, columns: Array) -> Array:

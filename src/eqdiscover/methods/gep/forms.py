@@ -4,7 +4,7 @@ Every summand has a free weight, and every wave a free phase. So `x - ?*x` and `
 `cos(x)` stands for `sin(a*x + b)`, and a change of units maps each form to itself.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
@@ -47,11 +47,11 @@ def _factor_size(factor: Factor) -> int:
     raising = min(int(power) - 1, 2) if power % 1 == 0 else 1 + (power > 1)
     if factor.kind == "terminal":
         return 1 + raising
-    inside = sum(map(size, factor.argument))
-    if factor.kind == "sum":
-        return inside + raising
-    nested = sum(inner.kind not in ALGEBRAIC for term in factor.argument for inner in term)
-    return 1 + inside + raising + 2 * nested
+    is_function = factor.kind != "sum"
+    # Nested functions and continued fractions can mimic more than their length suggests.
+    inner = [other.kind for term in factor.argument for other in term]
+    nested = sum(kind not in ALGEBRAIC for kind in inner) if is_function else inner.count("sum")
+    return is_function + sum(map(size, factor.argument)) + raising + 2 * nested
 
 
 def add(left: Sum, right: Sum) -> Sum:
@@ -67,7 +67,7 @@ def multiply(left: Sum, right: Sum) -> Sum:
 
 
 def divide(left: Sum, right: Sum) -> Sum:
-    divisor = _raised(right, -1)
+    divisor = raised(right, -1)
     if len(right) > 1:
         return (_product(_as_term(left) + divisor[0]),)
     return multiply(left, divisor)
@@ -77,14 +77,14 @@ def _as_term(form: Sum) -> Term:
     return form[0] if len(form) == 1 else (Factor("sum", form),)
 
 
-def _raised(form: Sum, power: float) -> Sum:
+def raised(form: Sum, power: float) -> Sum:
     term = _as_term(form)
     if any(2 * factor.power * power % 1 for factor in term):  # powers stop at halves
         return form
-    return _as_sum(_product(tuple(f._replace(power=f.power * power) for f in term)))
+    return as_sum(_product(tuple(f._replace(power=f.power * power) for f in term)))
 
 
-def _as_sum(term: Term) -> Sum:
+def as_sum(term: Term) -> Sum:
     lone = len(term) == 1 and term[0].kind == "sum" and term[0].power == 1
     return term[0].argument if lone else (term,)
 
@@ -126,8 +126,8 @@ OPERATIONS: dict[str, Callable[..., Sum]] = {
     "sub": add,
     "mul": multiply,
     "div": divide,
-    "square": partial(_raised, power=2),
-    "sqrt": partial(_raised, power=0.5),
+    "square": partial(raised, power=2),
+    "sqrt": partial(raised, power=0.5),
     "cos": partial(apply, "sin"),
     **{kind: partial(apply, kind) for kind in ("sin", "exp", "log", "tanh", "abs", "power")},
 }
@@ -153,27 +153,3 @@ def _expanded(term: Term) -> Sum:
         else:
             return (term,)
     return result
-
-
-def simpler(term: Term) -> Iterator[Sum]:
-    """The forms one step from a term: with a factor, a power, a function or a summand less."""
-    for place, factor in enumerate(term):
-        rest = term[:place] + term[place + 1 :]
-        for replacement in _simpler_factor(factor):
-            yield multiply(_as_sum(rest), replacement)
-
-
-def _simpler_factor(factor: Factor) -> Iterator[Sum]:
-    yield (ONE,)
-    if abs(factor.power) != 1:
-        yield _as_sum((factor._replace(power=1 if factor.power > 0 else -1),))
-    if factor.kind == "power":
-        yield from (_raised(factor.argument, power) for power in (1, -1, 2, -2, 0.5))
-    elif factor.kind not in ALGEBRAIC:
-        yield _raised(factor.argument, factor.power)
-    for place, summand in enumerate(factor.argument):
-        rest = factor.argument[:place] + factor.argument[place + 1 :]
-        for change in ((), *simpler(summand)):
-            if (argument := add(rest, change)) and argument != factor.argument:
-                inner = argument if factor.kind == "sum" else apply(factor.kind, argument)
-                yield _raised(inner, factor.power)
