@@ -1,4 +1,4 @@
-"""The array type, and the two operations that per-axis matrices are applied with."""
+"""The array type, and the operations that per-axis matrices are applied with."""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 
-def along_axis(matrix: Array, values: Array, axis: int) -> Array:
-    """Apply a matrix to every line of `values` along one axis, without transposing them."""
+def along_axis(matrix: Any, values: Array, axis: int) -> Array:
+    """Apply a dense or sparse matrix to every line of `values` along one axis."""
+    if not isinstance(matrix, np.ndarray):
+        lines = np.moveaxis(values, axis, 0)
+        product = matrix @ lines.reshape(len(lines), -1)
+        return np.moveaxis(product.reshape(-1, *lines.shape[1:]), 0, axis)
     before, size, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
     if after:
         product = matrix @ values.reshape(math.prod(before), size, -1)
@@ -24,3 +28,11 @@ def along_axis(matrix: Array, values: Array, axis: int) -> Array:
 def outer(vectors: Sequence[Array]) -> Array:
     """The tensor product of one vector per axis."""
     return reduce(np.multiply.outer, vectors)
+
+
+def along_axes(matrices: Sequence[Any], values: Array) -> Array:
+    """Apply one matrix per axis; None leaves an axis as it is."""
+    for axis, matrix in enumerate(matrices):
+        if matrix is not None:
+            values = along_axis(matrix, values, axis)
+    return values

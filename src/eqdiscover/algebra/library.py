@@ -9,7 +9,7 @@ import sympy
 
 from eqdiscover.algebra.parser import parse
 from eqdiscover.algebra.symbols import MAX_DERIVATIVE, Variables, symbol
-from eqdiscover.errors import UserError, unknown_name
+from eqdiscover.errors import UserError, require_whole, unknown_name
 
 MAX_LIBRARY = 1000
 MAX_DEGREE = 12
@@ -32,10 +32,10 @@ class LibraryOptions:
     def __post_init__(self) -> None:
         if self.kind not in ("standard", "products"):
             raise unknown_name("library.kind", str(self.kind), ["standard", "products"])
-        _check_range("max_derivative", self.max_derivative, 0, MAX_DERIVATIVE)
-        _check_range("max_degree", self.max_degree, 1, MAX_DEGREE)
+        require_whole("library.max_derivative", self.max_derivative, 0, MAX_DERIVATIVE)
+        require_whole("library.max_degree", self.max_degree, 1, MAX_DEGREE)
         if self.max_terms is not None:
-            _check_range("max_terms", self.max_terms, 1, MAX_LIBRARY)
+            require_whole("library.max_terms", self.max_terms, 1, MAX_LIBRARY)
         for key in ("variables", "extra", "exclude", "only"):
             entries = getattr(self, key)
             if isinstance(entries, str | int | float):
@@ -72,8 +72,10 @@ def build_question(
         if not terms:
             raise UserError("library.only is empty. List the terms to fit, or leave it out.")
     else:
-        build = _standard if options.kind == "standard" else _products
-        terms = build(symbols, variables, options.max_degree)
+        if options.kind == "standard":
+            terms = _standard(symbols, variables, options.max_degree)
+        else:
+            terms = _products(symbols, options.max_degree)
         terms += _parse_terms(options.extra, variables)
     kept = tuple(term for term in dict.fromkeys(terms) if term not in excluded)
     _check_size(len(kept))
@@ -133,15 +135,15 @@ def _standard(
     plain = [s for s in symbols if variables.order(s) == 0]
     derivatives = [s for s in symbols if s not in plain]
     _check_size(len(derivatives) * math.comb(len(plain) + degree - 1, degree - 1))
-    factors = _products(plain, variables, degree - 1)
-    terms = _products(plain, variables, degree)
+    factors = _products(plain, degree - 1)
+    terms = _products(plain, degree)
     terms += [factor * derivative for derivative in derivatives for factor in factors]
     if degree >= 2:
         terms += [s**2 for s in derivatives if variables.order(s) == 1]
     return terms
 
 
-def _products(symbols: Sequence[sympy.Symbol], _: Variables, degree: int) -> list[sympy.Expr]:
+def _products(symbols: Sequence[sympy.Symbol], degree: int) -> list[sympy.Expr]:
     _check_size(math.comb(len(symbols) + degree, degree))
     return [
         sympy.Mul(*factors)
@@ -154,11 +156,6 @@ def _parse_terms(texts: Sequence[str], variables: Variables) -> list[sympy.Expr]
     """Terms without numerical factors, which belong to the coefficient."""
     terms = [parse(entry, variables) for entry in texts]
     return [sympy.S.One if term.is_number else term.as_coeff_Mul()[1] for term in terms]
-
-
-def _check_range(key: str, value: object, low: int, high: int) -> None:
-    if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
-        raise UserError(f"library.{key} is {value}; give a whole number from {low} to {high}.")
 
 
 def _check_size(count: int) -> None:

@@ -50,13 +50,15 @@ class Observations:
     """Runs of one system. All are grids or all are points, with the same fields and axes.
 
     `given` fields may stand on the right, and get no equation of their own. `names` maps our
-    names to the user's, and `notes` are sentences about how the data was read.
+    names to the user's, and `notes` are sentences about how the data was read. `open_order` marks
+    arrays whose shape does not tell which of two equally long axes is which.
     """
 
     runs: tuple[Run, ...]
     given: tuple[str, ...] = ()
     names: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    open_order: bool = False
 
     @property
     def variables(self) -> Variables:

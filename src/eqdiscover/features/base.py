@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import Values, evaluate
 from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
@@ -18,12 +19,14 @@ from eqdiscover.result import Detail
 class Features(ABC):
     """Values of any terms at sample points, and the regression of a target on any terms.
 
-    `noise` is each field's estimated standard deviation, and `notes` are sentences for the user.
+    `noise` is each field's estimated standard deviation, `steps` is the spacing of a grid's axes,
+    and `notes` are sentences for the user.
     """
 
     name: ClassVar[str]
     error_model: ErrorModel
     noise: Mapping[str, float] = {}
+    steps: Mapping[str, float] = {}
     notes: tuple[str, ...] = ()
 
     @abstractmethod
@@ -62,3 +65,20 @@ class FeatureBuilder(Protocol):
         `questions` shows what will be asked, for sizing the work. Other terms may follow.
         """
         ...
+
+
+def columns(expressions: Sequence[sympy.Expr], values: Values, count: int) -> Array:
+    """The expressions at `count` points, one column each."""
+    table = np.empty((len(expressions), count))
+    for row, expression in zip(table, expressions, strict=True):
+        row[:] = evaluate(expression, values)
+    return table.T
+
+
+def sample_points(
+    values: Mapping[str, Array], count: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Up to `count` of the points, drawn without replacement and kept in order."""
+    size = max((len(column) for column in values.values()), default=0)
+    chosen = np.sort(rng.choice(size, min(count, size), replace=False))
+    return {name: column[chosen] for name, column in values.items()}

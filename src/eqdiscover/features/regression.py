@@ -1,7 +1,7 @@
 """A regression with its rows compressed away, so that any subset of terms is cheap to fit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from eqdiscover.errors import UserError
 
 FOLDS = 5
 KEPT_ROWS = 4000
+BLOCK_ROWS = 4000
 
 ErrorModel = Literal["whitened", "propagated", "unknown"]
 """How the noise in the rows is known.
@@ -38,7 +39,7 @@ class Rows:
     error: Array | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Regression:
     """The columns of `terms` and of the target, last, as small triangular factors.
 
@@ -63,6 +64,19 @@ class Regression:
         """The norm of each column, or 1 for a column of zeros."""
         norms = np.linalg.norm(self.factor, axis=0)
         return np.where(norms > 0, norms, 1.0)
+
+    def subset(self, indices: Sequence[int]) -> "Regression":
+        """The regression on some of the terms."""
+        chosen = [*indices, -1]
+        return replace(
+            self,
+            terms=tuple(self.terms[index] for index in indices),
+            factor=triangular(self.factor[:, chosen]),
+            folds=tuple(triangular(fold[:, chosen]) for fold in self.folds),
+            noise=self.noise[np.ix_(chosen, chosen)],
+            error=self.error[np.ix_(chosen, chosen)],
+            kept=Rows(self.kept.values[:, chosen], self.kept.places),
+        )
 
     def split(self, fold: int) -> tuple[Array, Array]:
         """Factors of the training rows and of one held-out fold."""

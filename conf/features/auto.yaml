@@ -1,0 +1,1 @@
+_target_: eqdiscover.features.auto.Auto

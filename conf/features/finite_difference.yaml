@@ -1,0 +1,3 @@
+_target_: eqdiscover.features.finite_difference.FiniteDifference
+order: auto
+max_rows: 20000

@@ -1,0 +1,3 @@
+_target_: eqdiscover.methods.lasso.Lasso
+alpha: null # null follows the whole path
+polish: true

@@ -1,0 +1,2 @@
+_target_: eqdiscover.methods.ols.Ols
+polish: true

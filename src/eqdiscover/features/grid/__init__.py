@@ -1,0 +1,1 @@
+"""What the feature builders for grids share: noise, repairs and stencils."""

@@ -1,0 +1,176 @@
+"""Features from derivatives taken at the nodes of a grid, by any linear scheme."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy import sparse
+
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Variables, symbol_names
+from eqdiscover.arrays import Array, along_axes
+from eqdiscover.errors import UserError
+from eqdiscover.features.base import Features, columns, sample_points
+from eqdiscover.features.grid.survey import Survey, SurveyedRun
+from eqdiscover.features.regression import BLOCK_ROWS, Rows
+
+ERROR_STRIDE = 5  # the sizes of noise and error need only some of the rows
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How to differentiate along one axis.
+
+    `main` and `check` map a derivative order and node indices to a matrix. Their difference stands
+    for the error of `main`. Both reach `margin` nodes to each side.
+    """
+
+    main: Callable[[int, Array], Any]
+    check: Callable[[int, Array], Any]
+    margin: int
+
+
+class _Jets:
+    """Fields and their derivatives at the chosen nodes, each computed when first asked for."""
+
+    def __init__(
+        self,
+        variables: Variables,
+        fields: Mapping[str, Array],
+        matrix: Callable[[int, int], Any],
+        valid: Array,
+    ) -> None:
+        self._variables, self._fields, self._matrix, self._valid = variables, fields, matrix, valid
+        self._values: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._values:
+            derivative = self._variables.derivative(name)
+            assert derivative is not None
+            matrices = [self._matrix(axis, order) for axis, order in enumerate(derivative.orders)]
+            self._values[name] = along_axes(matrices, self._fields[derivative.field])[self._valid]
+        return self._values[name]
+
+
+class _Lattice:
+    """One run, read at an evenly thinned lattice of its inner nodes."""
+
+    def __init__(
+        self,
+        variables: Variables,
+        run: SurveyedRun,
+        schemes: Sequence[Scheme],
+        max_rows: int,
+        rng: np.random.Generator,
+    ) -> None:
+        nodes = _thinned(run, schemes, max_rows)
+        valid = _clear_of_holes(run, schemes, nodes)
+        self.count = int(valid.sum())
+        mesh = np.meshgrid(*map(np.take, run.coordinates, nodes), indexing="ij")
+        self.places = {axis: at[valid] for axis, at in zip(variables.axes, mesh, strict=True)}
+        main = cache(lambda axis, order: schemes[axis].main(order, nodes[axis]))
+        check = cache(lambda axis, order: schemes[axis].check(order, nodes[axis]))
+        noisier = {
+            name: values + run.noise[name].level * rng.standard_normal(values.shape, np.float32)
+            for name, values in run.fields.items()
+        }
+        self.main = _Jets(variables, run.fields, main, valid)
+        self.check = _Jets(variables, run.fields, check, valid)
+        self.noisier = _Jets(variables, noisier, main, valid)
+
+    def read(self, jets: _Jets, names: Sequence[str], rows: slice) -> dict[str, Array]:
+        return {n: (self.places[n] if n in self.places else jets[n])[rows] for n in names}
+
+    def columns(self, jets: _Jets, expressions: Sequence[sympy.Expr], rows: slice) -> Array:
+        values = self.read(jets, symbol_names(expressions), rows)
+        return columns(expressions, values, len(range(self.count)[rows]))
+
+
+class PointwiseFeatures(Features):
+    """One row per node. Each run is scaled by its target's norm, so that all runs count alike."""
+
+    error_model = "propagated"
+
+    def __init__(
+        self,
+        survey: Survey,
+        schemes: Sequence[Sequence[Scheme]],
+        max_rows: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.noise, self.steps, self.notes = survey.noise, survey.steps, survey.notes
+        lattices = [
+            _Lattice(survey.variables, run, axes, max_rows, rng)
+            for run, axes in zip(survey.runs, schemes, strict=True)
+        ]
+        self._lattices = [lattice for lattice in lattices if lattice.count]
+        if not self._lattices:
+            raise UserError("every stencil touches a gap in the data. Try features=spline.")
+
+    def sample(
+        self, names: Sequence[str], count: int, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        runs = [lattice.read(lattice.main, names, slice(None)) for lattice in self._lattices]
+        joined = {name: np.concatenate([run[name] for run in runs]) for name in names}
+        return sample_points(joined, count, rng)
+
+    def rows(
+        self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
+    ) -> Iterator[Rows]:
+        expressions = [*terms, target]
+        for lattice in self._lattices:
+            norm = np.linalg.norm(lattice.columns(lattice.main, [target], slice(None)))
+            weight = 1 / norm if 0 < norm < math.inf else 1.0
+            # Interleaved blocks each span the run, so that a fold is one stretch of time.
+            blocks = math.ceil(lattice.count / BLOCK_ROWS)
+            for first in range(blocks):
+                rows = slice(first, None, blocks)
+                values = lattice.columns(lattice.main, expressions, rows)
+                few = slice(first, None, blocks * ERROR_STRIDE)
+                with np.errstate(all="ignore"):
+                    noise, error = (
+                        weight * (lattice.columns(jets, expressions, few) - values[::ERROR_STRIDE])
+                        for jets in (lattice.noisier, lattice.check)
+                    )
+                places = {axis: at[rows] for axis, at in lattice.places.items()}
+                yield Rows(weight * values, places, noise[None], error[None])
+
+    def relative_error(self, names: Sequence[str]) -> float:
+        """The largest share of any of these derivatives that noise and the scheme's error make."""
+        worst = 0.0
+        for lattice in self._lattices:
+            for name in names:
+                values = lattice.main[name]
+                error = math.hypot(
+                    *(np.linalg.norm(j[name] - values) for j in (lattice.noisier, lattice.check))
+                )
+                worst = max(worst, error / float(np.linalg.norm(values)) if error else 0.0)
+        return worst
+
+
+def _thinned(run: SurveyedRun, schemes: Sequence[Scheme], max_rows: int) -> list[Array]:
+    inner = [len(x) - 2 * scheme.margin for x, scheme in zip(run.coordinates, schemes, strict=True)]
+    strides = [1] * len(inner)
+    while (
+        math.prod(-(-size // stride) for size, stride in zip(inner, strides, strict=True))
+        > max_rows
+    ):
+        strides[int(np.argmax(np.divide(inner, strides)))] += 1
+    return [
+        scheme.margin + np.arange(0, size, stride)
+        for scheme, size, stride in zip(schemes, inner, strides, strict=True)
+    ]
+
+
+def _clear_of_holes(run: SurveyedRun, schemes: Sequence[Scheme], nodes: Sequence[Array]) -> Array:
+    if run.holes is None:
+        return np.ones([len(at) for at in nodes], dtype=bool)
+    reaches = [
+        sum(sparse.eye_array(len(x), k=k, format="csr") for k in range(-s.margin, s.margin + 1))[at]
+        for x, s, at in zip(run.coordinates, schemes, nodes, strict=True)
+    ]
+    return along_axes(reaches, run.holes.astype(float)) == 0

@@ -1,0 +1,122 @@
+"""The verdict on a chosen equation, and the sentence that says why and what to try next."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy
+
+from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.judge.design import Fit
+from eqdiscover.judge.structure import Drift
+from eqdiscover.result import Verdict
+
+ERROR_ALLOWANCE = 9.0
+SIMULATION_ERROR = 3e-3**2
+LEAST_CORRELATION = 0.7  # of a table's two sides, whose noise nothing else measures
+BLIND_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the judge has learnt about its choice.
+
+    `missing` is a term outside the equation that the data asks for, and `doubtful` one that it only
+    hints at. `blind` is the largest share of the target that a term could make and go unseen.
+    """
+
+    equation: Equation
+    fit: Fit
+    correlation: float
+    noise_known: bool
+    known_form: bool
+    rivals: Sequence[Equation]
+    drift: Drift | None
+    missing: sympy.Expr | None
+    doubtful: sympy.Expr | None
+    blind: float
+
+
+def decide(evidence: Evidence) -> tuple[Verdict, str]:
+    if reason := _why_poor(evidence):
+        return "poor_fit", reason
+    if reason := _why_ambiguous(evidence):
+        return "ambiguous", reason
+    ending = "" if evidence.known_form else ", and no other equation in the library fits as well"
+    return "supported", (
+        "The equation explains the data down to its noise and numerical error, "
+        f"with every term needed{ending}."
+    )
+
+
+def tolerated(fit: Fit, noise_known: bool) -> float:
+    """The systematic misfit that discretisation, ours or a simulation's, can account for."""
+    return ERROR_ALLOWANCE * fit.error + (SIMULATION_ERROR if noise_known else 1e-6**2)
+
+
+def _why_poor(evidence: Evidence) -> str | None:
+    fit, target = evidence.fit, text(evidence.equation.lhs, 4)
+    if not evidence.equation.terms:
+        return (
+            f"No term explains any of {target} beyond chance: check that the data holds a signal "
+            "and that its axes are right, or widen the library."
+        )
+    tolerance = tolerated(fit, evidence.noise_known)
+    unexplained = fit.excess > tolerance or (
+        not evidence.noise_known and evidence.correlation < LEAST_CORRELATION
+    )
+    drift = evidence.drift
+    if drift and drift.gain * fit.residual <= tolerance:
+        drift = None
+    if not (unexplained or drift or evidence.missing is not None):
+        return None
+    if drift and (drift.gain > 0.2 or not unexplained):
+        advice = _drift_advice(drift)
+    elif evidence.missing is not None:
+        key = "library.only" if evidence.known_form else "library.extra"
+        advice = f"it asks for a term like {text(evidence.missing, 4)}, so try that in {key}"
+    elif evidence.known_form:
+        advice = "add terms to library.only, or leave it out"
+    else:
+        advice = "widen the library with library.extra or library.variables, or try another method"
+    subject = "This form" if evidence.known_form else "The best attempt"
+    return (
+        f"{subject} has a correlation of {_correlation_text(evidence.correlation)} with {target} "
+        f"and leaves more than noise unexplained: {advice}."
+    )
+
+
+def _drift_advice(drift: Drift) -> str:
+    if drift.term == 1:
+        what = f"a source seems to vary with {drift.axis}"
+    else:
+        what = f"the coefficient of {text(drift.term, 4)} seems to vary with {drift.axis}"
+    return f"{what}, so try terms in {drift.axis} through library.extra or library.variables"
+
+
+def _correlation_text(correlation: float) -> str:
+    """With enough digits to tell it from 1."""
+    digits = max(2, 1 - math.floor(math.log10(max(1 - correlation, 1e-9))) - 1)
+    return f"{correlation:.{digits}f}"
+
+
+def _why_ambiguous(evidence: Evidence) -> str | None:
+    noisy = evidence.fit.residual > 1e-4
+    remedy = "a run from another start" + (", or less noise," if noisy else "")
+    if evidence.rivals:
+        rival = evidence.rivals[0]
+        return (
+            f"The data cannot tell this equation from {text(rival.lhs, 4)} = {rival.rhs_text(4)}: "
+            f"{remedy} would decide, as would library.exclude for terms that you can rule out."
+        )
+    if evidence.doubtful is not None:
+        return (
+            f"The data hints at a further term, {text(evidence.doubtful, 4)}, without proving it: "
+            "more data or less noise would decide."
+        )
+    if evidence.blind > BLIND_SHARE and not evidence.known_form:
+        return (
+            f"A further term of up to {min(evidence.blind, 1):.0%} of the left side could hide in "
+            "the noise and numerical error: more data or less noise would decide."
+        )
+    return None
