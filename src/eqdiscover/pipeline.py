@@ -12,13 +12,14 @@ from eqdiscover.algebra.library import LibraryOptions, Question
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_amount, require_whole
 from eqdiscover.features.auto import Auto
-from eqdiscover.features.base import FeatureBuilder
+from eqdiscover.features.base import FeatureBuilder, Features
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.judge.hearing import judge
+from eqdiscover.judge.readings import axis_orders, settle_axis_order, settle_time_order
 from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.problems.base import Case, Problem
-from eqdiscover.questions import Target, ask, needs_derivatives
+from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result
 from eqdiscover.scoring import score
 
@@ -41,61 +42,77 @@ class Settings:
         require_whole("seed", self.seed, 0)
 
 
-class Stopwatch:
-    """Seconds spent in each stage."""
-
-    def __init__(self) -> None:
-        self.seconds = defaultdict(float, features=0.0, method=0.0, judge=0.0, simulation=0.0)
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.seconds[name] += time.perf_counter() - start
-
-
 def solve(problem: Problem, settings: Settings) -> tuple[Case, Result]:
-    """Load a problem, discover its equation, and only then look at its truth."""
+    """Load a problem, discover its equation, and only then look at its truth.
+
+    The case comes back with the observations as they were used: noise added, axes settled.
+    """
     case = problem.load()
-    result = run(case.observations, settings)
+    observations, result = _Pipeline(settings).run(case.observations)
     if case.truth:
         result = replace(result, truth=score(result.equations, case.truth))
     if case.follow_up and settings.simulate:
-        result = replace(result, details=(*result.details, *case.follow_up(result)))
-    return case, result
+        further = case.follow_up(result)
+        superseded = {detail.kind for detail in further}
+        kept = [detail for detail in result.details if detail.kind not in superseded]
+        result = replace(result, details=(*kept, *further))
+    return replace(case, observations=observations), result
 
 
 def run(observations: Observations, settings: Settings) -> Result:
     """Discover the equations behind the observations."""
-    watch = Stopwatch()
-    observations = observations.with_noise(
-        settings.noise, np.random.default_rng([settings.seed, 0])
-    )
-    result = _answer(
-        observations, ask(observations, settings.target, settings.library), settings, watch
-    )
-    return replace(result, seconds=dict(watch.seconds))
+    return _Pipeline(settings).run(observations)[1]
 
 
-def _answer(
-    observations: Observations, questions: Sequence[Question], settings: Settings, watch: Stopwatch
-) -> Result:
-    rng = np.random.default_rng([settings.seed, 1])
-    with watch.stage("features"):
-        if needs_derivatives(questions):
-            features = settings.features.build(observations, questions, rng)
-        else:
-            features = TableFeatures(observations, questions)
-    with watch.stage("method"):
-        proposals = [settings.method.propose(features, question, rng) for question in questions]
-    with watch.stage("judge"):
-        findings = [judge(features, *pair) for pair in zip(questions, proposals, strict=True)]
-    details = [*features.details(), *(d for proposal in proposals for d in proposal.details)]
-    return Result(
-        tuple(findings),
-        features.name,
-        settings.method.name,
-        features.noise,
-        features.notes,
-        tuple(details),
-    )
+class _Pipeline:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._seconds = defaultdict(float, features=0.0, method=0.0, judge=0.0, simulation=0.0)
+
+    def run(self, observations: Observations) -> tuple[Observations, Result]:
+        settings = self._settings
+        noisy = observations.with_noise(settings.noise, np.random.default_rng([settings.seed, 0]))
+        observations, result = settle_axis_order(
+            [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
+        )
+        # SIM
+        return observations, replace(result, seconds=dict(self._seconds))
+
+    def _discover(self, observations: Observations) -> Result:
+        """Equations in `_t`, and with `target=auto` in `_tt` where those fail."""
+        target, library = self._settings.target, self._settings.library
+        result = self._answer(observations, ask(observations, target, library))
+        if target == "auto" and (retries := second_order(observations, library, result.findings)):
+            result = settle_time_order(result, self._answer(observations, retries))
+        return result
+
+    def _answer(self, observations: Observations, questions: Sequence[Question]) -> Result:
+        method, rng = self._settings.method, np.random.default_rng([self._settings.seed, 1])
+        with self._stage("features"):
+            features: Features = (
+                self._settings.features.build(observations, questions, rng)
+                if needs_derivatives(questions)
+                else TableFeatures(observations, questions)
+            )
+        with self._stage("method"):
+            proposals = [method.propose(features, question, rng) for question in questions]
+        with self._stage("judge"):
+            findings = tuple(map(judge, [features] * len(questions), questions, proposals))
+            details, noise = features.details(), features.noise
+            if self._settings.refine and features.scattered:
+                from eqdiscover.judge.refinement import refinable, refine
+
+                if refinable(observations, questions):
+                    findings, more, inferred = refine(observations, questions, findings, proposals)
+                    details, noise = (*details, *more), inferred or noise
+        for proposal, finding in zip(proposals, findings, strict=True):
+            details += proposal.details
+            if proposal.conclude:
+                details += (proposal.conclude(finding.equation),)
+        return Result(findings, features.name, method.name, noise, features.notes, details)
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._seconds[name] += time.perf_counter() - start

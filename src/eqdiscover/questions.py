@@ -6,20 +6,19 @@ import sympy
 
 from eqdiscover.algebra.library import LibraryOptions, Question, build_question
 from eqdiscover.algebra.parser import parse
-from eqdiscover.algebra.symbols import symbol
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
+from eqdiscover.result import Finding
 
 Target = str | Sequence[str]
 
 
-def ask(
-    observations: Observations, target: Target, library: LibraryOptions, time_order: int = 1
-) -> list[Question]:
+def ask(observations: Observations, target: Target, library: LibraryOptions) -> list[Question]:
     """One question per target. `auto` asks for each evolving field's time derivative."""
     variables = observations.variables
     if target == "auto":
-        targets = _time_derivatives(observations, time_order)
+        targets = _time_derivatives(observations, library)
     else:
         texts = target if isinstance(target, Sequence) and not isinstance(target, str) else [target]
         targets = [parse(str(entry), variables) for entry in texts]
@@ -38,6 +37,18 @@ def ask(
     ]
 
 
+def second_order(
+    observations: Observations, library: LibraryOptions, findings: Sequence[Finding]
+) -> list[Question]:
+    """The questions in `_tt` for the fields whose `_t` nothing has explained."""
+    failed = [str(finding.equation.lhs) for finding in findings if finding.verdict == "poor_fit"]
+    targets = [f"{name}t" for name in failed if name.endswith("_t")]
+    try:
+        return ask(observations, targets, library) if targets else []
+    except UserError:  # the damping terms take the library past its limit
+        return []
+
+
 def needs_derivatives(questions: Sequence[Question]) -> bool:
     return any(
         question.variables.order(expression)
@@ -46,7 +57,8 @@ def needs_derivatives(questions: Sequence[Question]) -> bool:
     )
 
 
-def _time_derivatives(observations: Observations, order: int) -> list[sympy.Expr]:
+def _time_derivatives(observations: Observations, library: LibraryOptions) -> list[sympy.Expr]:
+    """Each field's `_t`, or its `_tt` if the user has put its `_t` on the right."""
     if "t" not in observations.variables.axes:
         example = observations.variables.fields[-1]
         raise UserError(
@@ -55,4 +67,7 @@ def _time_derivatives(observations: Observations, order: int) -> list[sympy.Expr
         )
     if not observations.evolving:
         raise UserError("every field is given, so none gets an equation. Shorten problem.given.")
-    return [symbol(f"{field}_{'t' * order}") for field in observations.evolving]
+    listed = [*(library.only or ()), *(library.variables or ()), *library.extra]
+    on_the_right = symbol_names(parse(entry, observations.variables) for entry in listed)
+    firsts = [f"{field}_t" for field in observations.evolving]
+    return [symbol(f"{name}t" if name in on_the_right else name) for name in firsts]

@@ -16,4 +16,8 @@ class Auto:
     def build(
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
     ) -> Features:
+        if not observations.gridded:
+            from eqdiscover.features.spline import Spline
+
+            return Spline().build(observations, questions, rng)
         return FiniteDifference().build(observations, questions, rng)

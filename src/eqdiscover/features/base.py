@@ -29,6 +29,11 @@ class Features(ABC):
     steps: Mapping[str, float] = {}
     notes: tuple[str, ...] = ()
 
+    @property
+    def scattered(self) -> bool:
+        """Whether the values come from a surface fitted through readings, and not from a grid."""
+        return self.error_model == "propagated" and not self.steps
+
     @abstractmethod
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator

@@ -105,7 +105,7 @@ def _debiased(factor: Array, noise: Array) -> Array:
 
 @lru_cache(maxsize=8192)
 def term_cost(term: sympy.Expr, variables: Variables, evolved: bool = False) -> float:
-    """What a term counts for: 1, and a little for its order and size, so that ties go to simplicity.
+    """What a term counts for: 1, and a little for its order and size to break ties.
 
     An evolved term was picked from far more alternatives, so its size and constants count more.
     """

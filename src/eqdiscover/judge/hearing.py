@@ -9,7 +9,10 @@ import sympy
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
+from eqdiscover.features.regression import Regression
+from eqdiscover.judge.constants import constant_columns
 from eqdiscover.judge.design import Design, Fit, term_cost
+from eqdiscover.judge.formulas import has_constants, respells, with_refitted_constants
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import ERROR_MARGIN, Selector
 from eqdiscover.judge.structure import strongest_drift
@@ -19,6 +22,7 @@ from eqdiscover.methods.base import Proposal
 from eqdiscover.result import Finding
 
 REWEIGHTINGS = 3
+AS_SIMPLE = 0.5  # in terms
 HINT = 10.0  # in chi-squared
 
 
@@ -39,12 +43,13 @@ class _Hearing:
     def __init__(
         self, features: Features, question: Question, proposal: Proposal, guess: Equation | None
     ) -> None:
+        proposal = with_refitted_constants(features, question, proposal, guess)
         self._features, self._question, self._proposal = features, question, proposal
         self._guess = guess
         offered = [*proposal.pool, *(term for terms in proposal.candidates for term in terms)]
         self._terms = tuple(dict.fromkeys([*question.terms, *offered]))
         self._positions = {term: index for index, term in enumerate(self._terms)}
-        self.design = Design(features.regression(question.target, self._terms, guess))
+        self.design = Design(self._regression(self._terms))
         costs = [
             term_cost(term, question.variables, evolved=index >= len(question.terms))
             for index, term in enumerate(self._terms)
@@ -69,7 +74,10 @@ class _Hearing:
     def finding(self) -> Finding:
         chosen = self.chosen
         regression = self.design.regression.subset(chosen.subset)
-        equation = estimate(regression, len(chosen.subset))
+        widened = regression
+        if slopes := constant_columns(regression.terms, self._question.terms):
+            widened = self._regression([*regression.terms, *slopes])
+        equation = estimate(regression, widened)
         if self._proposal.coefficients is not None:
             pinned = dict(
                 zip(self._proposal.candidates[0], self._proposal.coefficients, strict=True)
@@ -77,8 +85,7 @@ class _Hearing:
             equation = replace(
                 equation, coefficients=tuple(pinned.get(t, 0.0) for t in equation.terms)
             )
-        everything = range(len(self._terms))
-        rivals = [self.design.equation(fit) for fit in self._selector.rivals(chosen, everything)]
+        rivals = self._rivals()
         missing, doubtful = self._further_terms()
         noise_known = self._features.error_model != "unknown"
         drift = None
@@ -102,6 +109,26 @@ class _Hearing:
         listed = tuple(rivals) if verdict == "ambiguous" else ()
         error = held_out_error(regression)
         return Finding(equation, verdict, reason, listed, error, evidence.correlation)
+
+    def _regression(self, terms: Sequence[sympy.Expr]) -> Regression:
+        return self._features.regression(self._question.target, terms, self._guess)
+
+    def _rivals(self) -> list[Equation]:
+        """Terms with inner constants can mimic anything, so they count only in a whole candidate."""
+        chosen, selector, question = self.chosen, self._selector, self._question
+        plain = [i for i, term in enumerate(self._terms) if not has_constants(term, question)]
+        fits = selector.rivals(chosen, sorted({*plain, *chosen.subset}))
+        for subset in map(self._subset, self._proposal.candidates):
+            as_simple = selector.cost(subset) <= selector.cost(chosen.subset) + AS_SIMPLE
+            if as_simple and not {*plain} >= {*subset} and not {*subset} >= {*chosen.subset}:
+                fits += [fit] if selector.matches(fit := self.design.fit(subset), chosen) else []
+        equation = self.design.equation(chosen)
+        return [
+            rival
+            for rival in map(self.design.equation, fits)
+            if {*rival.terms, *equation.terms} <= {*question.terms}
+            or not respells(self._features, equation, rival)
+        ]
 
     def _further_terms(self) -> tuple[sympy.Expr | None, sympy.Expr | None]:
         """A term that the data asks for beyond the choice, and one that it only hints at."""

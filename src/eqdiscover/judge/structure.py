@@ -17,7 +17,7 @@ FORCING_MODES = 10
 
 @dataclass(frozen=True)
 class Drift:
-    """The coefficient of `term` varies along `axis`. Allowing for it removes `gain` of the residual.
+    """The coefficient of `term` varies along `axis`, which accounts for `gain` of the residual.
 
     For the term 1, this is a forcing.
     """
@@ -28,7 +28,7 @@ class Drift:
 
 
 def strongest_drift(regression: Regression, vector: Array) -> Drift | None:
-    """The most telling of the tests for a varying coefficient or a forcing, if any is significant."""
+    """The most telling test for a varying coefficient or a forcing, if any is significant."""
     values = regression.kept.values / regression.norms
     count, size = values.shape[0], len(regression.terms)
     basis = np.linalg.qr(values[:, :-1])[0]

@@ -5,37 +5,34 @@ from dataclasses import replace
 import numpy as np
 
 from eqdiscover.algebra.equation import Equation
+from eqdiscover.arrays import Array
 from eqdiscover.features.regression import FOLDS, Regression
 from eqdiscover.judge.design import ROUNDING, Design
 
 
-def estimate(regression: Regression, reported: int) -> Equation:
-    """Fit all terms, and report the first few. The others only widen the error bars.
+def estimate(regression: Regression, widened: Regression) -> Equation:
+    """Fit the terms. `widened` has further columns after them, which only widen the error bars.
 
     Noise averages out over rows. A systematic error need not, so it counts as if half of it lay
     along each term.
     """
-    design = Design(regression)
-    fit = design.fit(tuple(range(len(regression.terms))))
-    if not reported:
+    if not regression.terms:
         return Equation(regression.target, (), ())
-    _, singular, right = np.linalg.svd(design.matrix[:, :-1])
+    everything = tuple(range(len(regression.terms)))
+    design = Design(regression)
+    fit = design.fit(everything)
+    wide = design if widened is regression else Design(widened)
+    _, singular, right = np.linalg.svd(wide.matrix[:, :-1])
     inverse = right.T / np.maximum(singular, 1e-14)
-    sensitivity = np.square(inverse).sum(axis=1)
-    random = fit.variance * (1 + _noise_share(design, inverse))
+    random = fit.variance * (1 + _noise_share(wide, inverse))
     systematic = (fit.error + fit.excess) / 2 + ROUNDING**2
-    stds = np.sqrt(sensitivity * (random + systematic)) * design.units(fit.subset)
-    equation = design.equation(fit)
-    return replace(
-        equation,
-        terms=equation.terms[:reported],
-        coefficients=equation.coefficients[:reported],
-        stds=tuple(stds[:reported].tolist()),
-    )
+    variances = np.square(inverse).sum(axis=1) * (random + systematic)
+    stds = np.sqrt(variances[: len(everything)]) * design.units(everything)
+    return replace(design.equation(fit), stds=tuple(stds.tolist()))
 
 
-def _noise_share(design: Design, inverse: np.ndarray) -> np.ndarray:
-    """How much of each coefficient's effective column is noise, whose removal is itself uncertain."""
+def _noise_share(design: Design, inverse: Array) -> Array:
+    """The share of noise in each coefficient's effective column. Taking it out adds variance."""
     weights = inverse @ inverse.T
     noise = np.einsum("ij,jk,ik->i", weights, design.noise[:-1, :-1], weights)
     total = np.square(weights @ design.factor[:, :-1].T).sum(axis=1)
@@ -53,7 +50,7 @@ def held_out_error(regression: Regression) -> float:
 
 
 def correlation(regression: Regression, equation: Equation) -> float:
-    """The cosine between the two sides over all rows: their correlation, if their means are zero."""
+    """The cosine between the two sides, which is their correlation if their means are zero."""
     predicted = regression.factor[:, : len(equation.terms)] @ np.array(equation.coefficients)
     lengths = np.linalg.norm(predicted) * regression.norms[-1]
     return float(predicted @ regression.factor[:, -1] / lengths) if lengths else 0.0

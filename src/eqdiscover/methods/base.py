@@ -1,11 +1,13 @@
 """What every search method provides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
 from eqdiscover.result import Detail
@@ -22,13 +24,14 @@ class Proposal:
     The judge starts from `candidates`, and may add, drop and swap the terms in `pool`. With an
     empty pool it takes one of the candidates as it stands, as a paper's own rule would.
     `coefficients` replace the judge's fit where the method's own estimate is what was asked for;
-    there is then one candidate.
+    there is then one candidate. `conclude` makes a record that needs the judge's equation.
     """
 
     candidates: tuple[Candidate, ...]
     pool: tuple[sympy.Expr, ...] = ()
     coefficients: tuple[float, ...] | None = None
     details: tuple[Detail, ...] = ()
+    conclude: Callable[[Equation], Detail] | None = None
 
 
 class Method(Protocol):

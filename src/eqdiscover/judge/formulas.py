@@ -1,0 +1,51 @@
+"""What the judge does for evolved formulas, which have inner constants and many spellings."""
+
+from dataclasses import replace
+
+import numpy as np
+import sympy
+
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.library import Question
+from eqdiscover.algebra.symbols import symbol_names
+from eqdiscover.features.base import Features
+from eqdiscover.judge.constants import refit_constants
+from eqdiscover.methods.base import Proposal
+
+TRIAL_POINTS = 500
+BEYOND = 0.25  # of each symbol's range, on both sides
+SAME = 0.05
+
+
+def has_constants(term: sympy.Expr, question: Question) -> bool:
+    return term.has(sympy.Float) and term not in question.terms
+
+
+def with_refitted_constants(
+    features: Features, question: Question, proposal: Proposal, guess: Equation | None
+) -> Proposal:
+    """The proposal with each candidate's constants fitted to all rows, and its terms pooled."""
+    if not proposal.pool:
+        return proposal
+    refitted = [
+        refit_constants(features, question.target, terms, guess, question.terms)
+        for terms in proposal.candidates
+    ]
+    candidates = tuple(dict.fromkeys(t for t in refitted if not question.excluded.intersection(t)))
+    pool = dict.fromkeys([*proposal.pool, *(term for terms in candidates for term in terms)])
+    return replace(proposal, candidates=candidates, pool=tuple(pool))
+
+
+def respells(features: Features, first: Equation, second: Equation) -> bool:
+    """Whether two right-hand sides agree even off the data, with their symbols set at random."""
+    rng = np.random.default_rng(0)
+    seen = features.sample(symbol_names([*first.terms, *second.terms]), TRIAL_POINTS, rng)
+    points = {
+        name: values.min() + np.ptp(values) * rng.uniform(-BEYOND, 1 + BEYOND, TRIAL_POINTS)
+        for name, values in seen.items()
+    }
+    one, other = np.broadcast_arrays(evaluate(first.rhs, points), evaluate(second.rhs, points))
+    defined = np.isfinite(one) & np.isfinite(other)
+    gap, size = np.abs(one[defined] - other[defined]), np.abs(one[defined])
+    return bool(defined.any() and np.quantile(gap, 0.95) <= SAME * np.quantile(size, 0.95))
