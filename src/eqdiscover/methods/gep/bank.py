@@ -4,8 +4,7 @@ A term of a differential equation often helps only beside the others, so selecti
 before they meet. The bank keeps it, and recombines genes across the whole history of the run.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,8 +15,9 @@ from eqdiscover.methods.gep.forms import Term
 from eqdiscover.methods.gep.least_squares import FLOOR
 
 CAPACITY = 200
-BEAM = 12
+BEAMS = ((64, 128), (CAPACITY, 16))  # how many of the simplest terms, and how wide a search
 MOST_TERMS = 12
+_FINGERPRINTS = np.random.default_rng(0).integers(2**56, size=CAPACITY)
 
 
 class Bank:
@@ -31,17 +31,23 @@ class Bank:
         """The smallest of the products, with no quotients or roots."""
         return sorted((term for term in self.terms if not _irregular(term)), key=_rank)[:count]
 
-    def sums(self, fitter: Fitter) -> Iterator[list[Term]]:
-        """For each number of terms, the sum with the lowest cost that a beam search finds."""
-        if not (terms := self.simplest(CAPACITY)):
+    def sums(self, fitter: Fitter, leaders: Sequence[Part]) -> Iterator[list[Part]]:
+        """For each number of terms, the cheapest sum of monomials and `leaders` that is found."""
+        parts = list(dict.fromkeys([*leaders, *map(Part, self.simplest(CAPACITY))]))
+        if not parts:
             return
-        columns = np.array([*(values(Part(term), fitter.columns) for term in terms), fitter.target])
+        columns = np.array([*(values(part, fitter.columns) for part in parts), fitter.target])
         with np.errstate(all="ignore"):
             columns /= np.linalg.norm(columns, axis=1, keepdims=True)
         columns[~np.isfinite(columns).all(axis=1)] = 0
-        prices = fitter.price * np.array([forms.size(term) for term in terms])
-        for chosen in _beam_search(columns @ columns.T, prices, min(fitter.max_terms, MOST_TERMS)):
-            yield [terms[index] for index in chosen]
+        prices = fitter.price * np.array([forms.size(part.term) for part in parts])
+        gram, depth = columns @ columns.T, min(fitter.max_terms, MOST_TERMS)
+        for count, width in BEAMS:
+            first = [*range(min(count, len(parts))), -1]
+            for chosen in _beam_search(
+                gram[np.ix_(first, first)], prices[first[:-1]], width, depth
+            ):
+                yield [parts[index] for index in chosen]
 
 
 def _irregular(term: Term) -> int:
@@ -52,40 +58,39 @@ def _rank(term: Term) -> tuple[int, Term]:
     return forms.size(term) + _irregular(term), term
 
 
-class _Subset(NamedTuple):
-    """Chosen columns, and the coordinates of all columns in an orthonormal basis for them."""
+def _beam_search(gram: Array, prices: Array, width: int, depth: int) -> Iterator[Array]:
+    """Grow the `width` cheapest subsets by one column at a time, and yield the best of each size.
 
-    chosen: tuple[int, ...]
-    coordinates: Array
-
-
-def _beam_search(gram: Array, prices: Array, depth: int) -> Iterator[tuple[int, ...]]:
-    """Grow the `BEAM` cheapest subsets by one column at a time. The target is the last column."""
-    beam = [_Subset((), np.zeros((0, len(gram))))]
+    The target is the last column. Each subset carries the coordinates of all columns in an
+    orthonormal basis of its own.
+    """
+    chosen, coordinates = np.zeros((1, 0), dtype=int), np.zeros((1, 0, len(gram)))
+    remaining, overlap = gram.diagonal()[None], gram[-1:]
     for _ in range(depth):
-        costs = np.array([_costs_of_adding(subset, gram, prices) for subset in beam])
-        grown: dict[frozenset[int], _Subset] = {}
-        for place in np.argsort(costs, axis=None, kind="stable")[: 4 * BEAM]:
-            parent, column = divmod(int(place), len(prices))
-            key = frozenset((*beam[parent].chosen, column))
-            if len(grown) < BEAM and key not in grown and np.isfinite(costs[parent, column]):
-                grown[key] = _with_column(beam[parent], column, gram)
-        if not (beam := list(grown.values())):
+        usable = remaining[:, :-1] > 1e-10
+        gains = overlap[:, :-1] ** 2 / np.where(usable, remaining[:, :-1], 1.0)
+        errors = np.maximum(remaining[:, -1:] - gains, 0)
+        costs = np.log(errors + FLOOR) + prices + prices[chosen].sum(axis=1, keepdims=True)
+        parents, added = _cheapest_distinct(np.where(usable, costs, np.inf), chosen, width)
+        if not len(added):
             return
-        yield beam[0].chosen
+        chosen, coordinates = np.column_stack([chosen[parents], added]), coordinates[parents]
+        yield chosen[0]
+        if errors[parents[0], added[0]] < FLOOR:
+            return
+        pivots = coordinates[np.arange(len(added)), :, added]
+        rows = gram[added] - (pivots[:, None] @ coordinates)[:, 0]
+        rows /= np.sqrt(remaining[parents, added])[:, None]
+        coordinates = np.concatenate([coordinates, rows[:, None]], axis=1)
+        remaining, overlap = remaining[parents] - rows**2, overlap[parents] - rows * rows[:, -1:]
 
 
-def _costs_of_adding(subset: _Subset, gram: Array, prices: Array) -> Array:
-    coordinates = subset.coordinates
-    remaining = gram.diagonal() - np.einsum("ij,ij->j", coordinates, coordinates)
-    overlap = gram[-1] - coordinates[:, -1] @ coordinates
-    usable = remaining[:-1] > 1e-10
-    errors = remaining[-1] - overlap[:-1] ** 2 / np.where(usable, remaining[:-1], 1.0)
-    costs = np.log(np.maximum(errors, 0) + FLOOR) + prices + prices[list(subset.chosen)].sum()
-    return np.where(usable, costs, np.inf)
-
-
-def _with_column(subset: _Subset, column: int, gram: Array) -> _Subset:
-    row = gram[column] - subset.coordinates[:, column] @ subset.coordinates
-    coordinates = np.vstack([subset.coordinates, row / np.sqrt(row[column])])
-    return _Subset((*subset.chosen, column), coordinates)
+def _cheapest_distinct(costs: Array, chosen: Array, width: int) -> tuple[Array, Array]:
+    """The parents and added columns of the best subsets, each of which may be reached many ways."""
+    flat = costs.ravel()
+    places = np.argpartition(flat, min(3 * width, len(flat) - 1))[: 3 * width]
+    places = places[np.isfinite(flat[places])]
+    parents, added = np.divmod(places[np.lexsort([places, flat[places]])], costs.shape[1])
+    fingerprints = _FINGERPRINTS[chosen].sum(axis=1)[parents] + _FINGERPRINTS[added]
+    firsts = np.sort(np.unique(fingerprints, return_index=True)[1])[:width]
+    return parents[firsts], added[firsts]

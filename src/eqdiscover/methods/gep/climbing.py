@@ -18,6 +18,8 @@ from eqdiscover.methods.gep.forms import Sum, Term
 from eqdiscover.methods.gep.least_squares import FLOOR
 
 MOST_STEPS = 6
+GROWING_PARTS = 2
+SHORT = 10  # an exact fit of this size is left alone
 FEW_STARTS = 3
 GAIN = 2  # in units of size
 
@@ -38,7 +40,7 @@ class Climber:
         """Prune, then take the best step to a larger form, and so on while the cost falls."""
         yield (fit := self._pruned(fit))
         for _ in range(MOST_STEPS):
-            if fit.error < FLOOR and fit.size < 10:
+            if fit.error < FLOOR and fit.size < SHORT:
                 return
             step = self._pruned(min(self._richer(fit), key=self._cost, default=fit))
             if self._cost(step) > self._cost(fit) - GAIN * self.fitter.price:
@@ -62,12 +64,15 @@ class Climber:
                     yield self._replaced(part, others, terms)
 
     def _richer(self, fit: Fit) -> Iterator[Fit]:
-        for part, others in list(_parts(fit))[-2:]:
-            candidates = neighbours.richer(part.term, self.monomials, self.functions)
-            for terms in _distinct(candidates, part) if part.term else ():
-                yield self._replaced(part, others, terms)
-            for terms in _distinct(neighbours.rebuilt(part.term, self.functions), part):
-                yield self._replaced(part, others, terms, STARTS)
+        """Only the largest parts grow, as small ones seldom hide anything and may be many."""
+        for place, (part, others) in enumerate(_parts(fit)):
+            is_large = place >= len(fit.parts) - GROWING_PARTS
+            if is_large and part.term:
+                candidates = neighbours.richer(part.term, self.monomials, self.functions)
+                yield from (self._replaced(part, others, t) for t in _distinct(candidates, part))
+            if is_large or len(part.term) == 1:
+                for terms in _distinct(neighbours.rebuilt(part.term, self.functions), part):
+                    yield self._replaced(part, others, terms, STARTS)
 
     def _replaced(
         self, part: Part, others: list[Part], terms: Sum, starts: int = FEW_STARTS

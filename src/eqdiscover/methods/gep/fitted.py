@@ -1,7 +1,7 @@
 """Evolution with fitted constants: short runs from fresh populations, which share one front.
 
-Each run has its own small sample of rows, and its best fits are confirmed on a large one. Every
-decision rests on counts of generations, so a seed gives one result however busy the machine is.
+Each run has its own small sample of rows. Every decision rests on counts of generations, so a
+seed gives one result however busy the machine is.
 """
 
 import math
@@ -12,31 +12,32 @@ from itertools import count
 import numpy as np
 import sympy
 
-from eqdiscover.arrays import Array
+from eqdiscover.methods.gep.archive import GROWTH, PRICE, Archive
 from eqdiscover.methods.gep.bank import Bank
 from eqdiscover.methods.gep.climbing import Climber
-from eqdiscover.methods.gep.exclusion import Exclusion
 from eqdiscover.methods.gep.expressing import Expresser
-from eqdiscover.methods.gep.fitting import Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.fitting import Fitter, Front, Part
 from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import Breeder, Chromosome
 from eqdiscover.methods.gep.grafting import Grafter
+from eqdiscover.methods.gep.least_squares import FLOOR
 from eqdiscover.methods.gep.options import Options
 from eqdiscover.methods.gep.search import Formula, Generation
-from eqdiscover.methods.gep.symbolic import expression, formula
+from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
 
-SEARCH_ROWS = 128
-CHECK_ROWS = 1024
-GROWTH = 8
-PRICE = 0.05  # of a unit of size, in log error
+ROWS = 128
+FAINT = 0.5  # a search that leaves more than this unexplained gets more rows
 STALL = 3
 LONGEST_RUN = 15
-STEP = 2
+CLIMBING_MONOMIALS = 30
+POOL = 200
+
+# Long sums and waves can mimic anything smooth, and crowd out a product or a quotient that is
+# still taking shape. So runs take turns at limits on the terms, and at the functions that join
+# arithmetic. The lengths are coprime, so that every pair comes up.
 UNLIMITED = 99
 TERM_LIMITS = (1, 2, UNLIMITED)
-"""Sums of many terms can mimic anything, and crowd out a product that is still taking shape. So
-the runs take turns at these limits."""
 FAMILIES = (
     tuple(FUNCTIONS),
     ("exp", "power"),
@@ -44,13 +45,6 @@ FAMILIES = (
     ("sqrt", "square", "power"),
     ("tanh", "log", "abs", "square"),
 )
-"""Likewise, a few waves can mimic a Gaussian or a quotient. So the runs take turns at these
-functions, beside arithmetic."""
-CLIMB = 30
-AUSTERITIES = (1, 8)
-FAINT = 0.5  # a search that leaves more than this unexplained gets more rows
-EXACT = 1e-11
-POOL = 200
 
 
 class FittedSearch:
@@ -64,131 +58,94 @@ class FittedSearch:
         is_exact: Callable[[Formula], bool],
         rng: np.random.Generator,
     ) -> None:
-        self._options, self._table, self._is_exact, self._rng = options, table, is_exact, rng
+        self._options, self._table, self._rng = options, table, rng
         self._max_terms = max_terms or UNLIMITED
-        self._breeders = [
-            Breeder(_within(family, options), len(table.terminals)) for family in FAMILIES
-        ]
-        self._allowed = Exclusion(table)
-        self._bank, self._front = Bank(), Front()
-        self._exact: dict[Fit, bool] = {}
-        self._use_rows(CHECK_ROWS)
+        self._breeders = [Breeder(_within(f, options), len(table.terminals)) for f in FAMILIES]
+        self._bank, self._archive = Bank(), Archive(table, self._max_terms, is_exact)
+        self._climbed: set[tuple[Part, ...]] = set()
+        self._effort = 0.0  # in generations, where one on many rows counts for several
 
     def generations(self) -> Iterator[Generation]:
-        """Stops after `patience` generations with no gain, or a tenth of that on an exact fit."""
-        effort, gained, record = 0.0, 0.0, self._best()
+        archive = self._archive
+        gained, record = 0.0, archive.best()
         for run in count():
-            fitter = self._fitter_for(run)
-            for generation in self._run(self._breeders[run % len(self._breeders)], fitter):
-                effort += max(1, len(fitter.target) / (4 * SEARCH_ROWS))
-                yield generation
-            price, best = self._checker.price, self._best()
+            yield from self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
+            price, best = archive.fitter.price, archive.best()
             if best.cost(price) < record.cost(price) - price / 2:
-                gained, record = effort, best
-            patience = self._options.patience
-            if self._has_exact_fit():  # a long one may yet be a disguise of a short one
-                patience *= np.clip((best.size / 30) ** 2, 0.1, 1)
-            if effort - gained >= patience or effort >= self._options.generations:
+                gained, record = self._effort, best
+            if self._effort >= min(gained + self._patience(), self._options.generations):
                 return
-            if run % 2 and best.error > FAINT and len(self._checker.target) < len(self._table):
-                self._use_rows(GROWTH * len(self._checker.target))
-                record = self._best()
+            if run % 2 and best.error > FAINT and archive.rows < len(self._table):
+                archive.grow()
+                record = archive.best()
 
     def front(self) -> list[Formula]:
-        formulas = map(self._formula, self._affordable())
-        return [entry for entry in formulas if entry is not None]
+        return self._archive.formulas()
 
     def pool(self) -> list[sympy.Expr]:
         return [expression(Part(term), self._table)[1] for term in self._bank.polynomial(POOL)]
 
-    def _formula(self, fit: Fit) -> Formula | None:
-        return formula(fit, self._table, self._norm)
-
-    def _affordable(self) -> list[Fit]:
-        """The front up to its best fit, or to its first exact one: the rest fit only errors."""
-        fits, best = [], self._front.best(self._checker.price)
-        for fit in self._front.fits():
-            fits.append(fit)
-            if fit.size >= best.size or fit.error < EXACT or self._exact.get(fit):
-                break
-        return fits
-
-    def _best(self) -> Fit:
-        return self._affordable()[-1]
-
-    def _has_exact_fit(self) -> bool:
-        for fit in self._affordable():
-            if EXACT <= fit.error < 1e-4 and fit not in self._exact:
-                entry = self._formula(fit)
-                self._exact[fit] = entry is not None and self._is_exact(entry)
-            if fit.error < EXACT or self._exact.get(fit):
-                return True
-        return False
-
-    def _use_rows(self, count: int) -> None:
-        """Confirm fits on this many rows from now on. More rows can show a fainter signal."""
-        columns, target, self._norm = self._table.scaled(slice(count))
-        price = min(PRICE, 8 / len(target))
-        self._checker = Fitter(columns, target, price, self._max_terms, self._allowed, 40, 1e-4)
-        earlier, self._front = self._front, Front()
-        self._confirm([fit.parts for fit in earlier.fits()])
-
-    def _confirm(self, candidates: Sequence[Sequence[Part]]) -> None:
-        for parts in candidates:
-            self._front.offer(self._checker.fit(parts))
-        # The more is explained, the more a further term must gain; a faint signal is cheap.
-        explained = -math.log(self._front.fits()[-1].error + EXACT)
-        self._checker.price = max(min(PRICE, 0.02 * explained), 8 / len(self._checker.target))
+    def _patience(self) -> float:
+        """Less for a short or exact formula. A long one may be a disguise of a short one."""
+        is_exact, best = self._archive.has_exact_fit(), self._archive.best()
+        share = max((best.size / 30) ** 2, 0.1) if is_exact else max(best.size / 20, 0.4)
+        return self._options.patience * (1 if best.error > FAINT else min(share, 1))
 
     def _fitter_for(self, run: int) -> Fitter:
         """Every other run keeps to few rows, as a formula may be hard and yet not faint."""
-        count = SEARCH_ROWS
-        if run and run % 2 == 0 and self._best().error > FAINT:
-            count = max(4 * SEARCH_ROWS, len(self._checker.target) // GROWTH)
-        rows: Array = self._table.informative_rows(count, self._rng)
-        columns, target, _ = self._table.scaled(rows)
-        price = max(PRICE * SEARCH_ROWS / count, 5 / len(rows))
+        count = ROWS
+        if run and run % 2 == 0 and self._archive.best().error > FAINT:
+            count = max(4 * ROWS, self._archive.rows // GROWTH)
+        columns, target, _ = self._table.scaled(self._table.informative_rows(count, self._rng))
         limit = min(TERM_LIMITS[run % len(TERM_LIMITS)], self._max_terms)
-        return Fitter(columns, target, price, limit, self._allowed)
+        return Fitter(columns, target, PRICE * ROWS / len(target), limit, self._archive.allowed)
 
     def _run(self, breeder: Breeder, fitter: Fitter) -> Iterator[Generation]:
         """Evolve a fresh population until it stalls."""
-        expresser, front = Expresser(self._options, fitter, self._bank), Front()
-        grafter = Grafter(breeder)
+        expresser, grafter = Expresser(self._options, fitter, self._bank), Grafter(breeder)
         elite: list[Chromosome] = []
         children = [grafter.plant(child) for child in breeder.population()]
-        record, improved = math.inf, 0
-        for generation in range(LONGEST_RUN):
-            errors = []
-            for child in children:
-                fit = expresser.fit(child)
-                child.fitness.values = (fit.cost(fitter.price),)
-                front.offer(fit)
-                errors.append(fit.error)
+        front, record, end = Front(), math.inf, STALL
+        for generation in count():
+            errors = sorted(_score(child, expresser, front) for child in children)
             best = front.best(fitter.price)
-            if best.cost(fitter.price) < record - STEP * fitter.price:
-                record, improved = best.cost(fitter.price), generation
-                self._confirm([best.parts])
-            last = generation - improved >= STALL or best.error < EXACT
-            if last := last or generation == LONGEST_RUN - 1:
+            if best.cost(fitter.price) < record - 2 * fitter.price:
+                record, end = best.cost(fitter.price), min(generation + STALL, LONGEST_RUN)
+                self._archive.confirm([best.parts])
+            self._effort += max(1, len(fitter.target) / (4 * ROWS))
+            spent = self._effort >= self._options.generations
+            if is_last := generation >= end or best.error < FLOOR or spent:
                 self._harvest(fitter, front)
-            yield Generation(best.error, sorted(errors)[len(errors) // 2], self._best().error)
-            if last:
+            yield Generation(best.error, errors[len(errors) // 2], self._archive.best().error)
+            if is_last:
                 return
             elite, children = breeder.breed(elite + children)
             for child in children:
                 grafter.mutate(child)
 
     def _harvest(self, fitter: Fitter, front: Front) -> None:
-        """Confirm a run's front, the simplifications of its best, and the best sums in the bank."""
+        """Confirm a run's front, what climbing makes of it, and the best sums in the bank."""
+        archive, monomials = self._archive, self._bank.simplest(CLIMBING_MONOMIALS)
+        climber = Climber(fitter, monomials, self._options.functions, self._rng.random())
         fits = front.fits()
-        climber = Climber(
-            fitter, self._bank.simplest(CLIMB), self._options.functions, self._rng.random()
-        )
-        for start in dict.fromkeys(front.best(weight * fitter.price) for weight in AUSTERITIES):
+        for start in dict.fromkeys([front.best(fitter.price), front.best(8 * fitter.price)]):
             fits += climber.climb(start)
-        sums = [[Part(term) for term in terms] for terms in self._bank.sums(self._checker)]
-        self._confirm([*(fit.parts for fit in fits), *sums])
+        archive.confirm(fit.parts for fit in fits)
+        archive.confirm(self._bank.sums(archive.fitter, archive.best().parts))
+        parts = archive.best().parts
+        if len(parts) > fitter.max_terms and parts not in self._climbed:
+            self._climbed.add(parts)
+            roomy = replace(fitter, max_terms=self._max_terms)
+            steps = replace(climber, fitter=roomy).climb(roomy.fit(parts))
+            archive.confirm(fit.parts for fit in steps)
+
+
+def _score(chromosome: Chromosome, expresser: Expresser, front: Front) -> float:
+    """Set a chromosome's fitness, offer its fit to the front, and give its error."""
+    fit = expresser.fit(chromosome)
+    chromosome.fitness.values = (fit.cost(expresser.fitter.price),)
+    front.offer(fit)
+    return fit.error
 
 
 def _within(family: Sequence[str], options: Options) -> Options:

@@ -70,13 +70,14 @@ NOTHING = Fit((), (), 1.0, 0)
 
 def offspring(term: Term, parents: Sequence[Part]) -> Part:
     """A term with every constant that plays the same role in one of its parents."""
-    sources = _sources(term, tuple(parent.term for parent in parents))
+    sources = inheritance(term, tuple(parent.term for parent in parents))
     known = [value for parent in parents for value in parent.constants] + [math.nan]
     return Part(term, tuple(known[source] for source in sources), bool(sources))
 
 
 @lru_cache(maxsize=CACHE)
-def _sources(term: Term, parents: tuple[Term, ...]) -> tuple[int, ...]:
+def inheritance(term: Term, parents: tuple[Term, ...]) -> tuple[int, ...]:
+    """For each constant of a term, its place among those of the parents, or -1 if it is new."""
     unused = dict(enumerate(role for parent in parents for role in program(parent).roles))
     roles = program(term).roles
     sources = [-1] * len(roles)

@@ -48,6 +48,7 @@ def _factor_size(factor: Factor) -> int:
     if factor.kind == "terminal":
         return 1 + raising
     is_function = factor.kind != "sum"
+    raising += factor.kind == "power" and len(factor.argument) > 1  # dearer than a quotient
     # Nested functions and continued fractions can mimic more than their length suggests.
     inner = [other.kind for term in factor.argument for other in term]
     nested = sum(kind not in ALGEBRAIC for kind in inner) if is_function else inner.count("sum")

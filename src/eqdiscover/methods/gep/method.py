@@ -13,7 +13,6 @@ import numpy as np
 import sympy
 
 from eqdiscover import progress
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import Question
 from eqdiscover.algebra.parser import parse
 from eqdiscover.errors import UserError
@@ -43,15 +42,13 @@ class Gep(Options):
             history, stop = self._evolve(search)
         front = tuple(search.front()) or (Formula((), (), 0, 1.0),)
         candidates = tuple(formula.terms for formula in front)
-        best = Equation(question.target, front[-1].terms, front[-1].coefficients)
-        record = GepRecord(front, history, stop, best)
         # Beside the front, the judge may mix in the evolved terms that the library vouches for.
         pool = [
             term
             for term in search.pool()
             if term in question.terms or any(term in c for c in candidates)
         ]
-        return Proposal(candidates, tuple(pool), details=(record,))
+        return Proposal(candidates, tuple(pool), conclude=partial(GepRecord, front, history, stop))
 
     def _search(self, features: Features, question: Question, rng: np.random.Generator) -> Search:
         terminals = self._terminals(question)

@@ -1,0 +1,95 @@
+"""Time until a right formula is on the front, for GEP and for Operon on the same rows."""
+
+import math
+from collections.abc import Callable, Iterator
+from statistics import median
+
+import numpy as np
+
+from benchmarks.formulas import HELD_OUT, ROWS, TUNED_ON, Formula
+from benchmarks.gep_peers import SETTINGS, Model, Outcome, Task, gep_front, operon
+from eqdiscover.algebra.library import LibraryOptions
+from eqdiscover.configuration import component
+from eqdiscover.features.finite_difference import FiniteDifference
+from eqdiscover.presets import preset
+from eqdiscover.problems.advection_source import SOURCE, AdvectionSource
+from eqdiscover.questions import ask
+
+SEEDS = range(100, 105)
+LIMIT = 0.8  # seconds: a run that took longer is not doubled again
+
+Trial = tuple[Task, Callable[[Model], bool]]
+
+
+def time_to_right(search: Callable[[Task, int], Outcome], trial: Trial) -> tuple[float, bool]:
+    """The time of the first run that finds it, or else of the last, and whether it was found."""
+    task, is_right = trial
+    generations = 1
+    while True:
+        outcome = search(task, generations)
+        found = any(map(is_right, outcome.front))
+        if found or outcome.seconds > LIMIT or generations > 512:
+            return outcome.seconds, found
+        generations *= 2
+
+
+def kdv_trials() -> Iterator[Trial]:
+    observations = component(preset("problem", "kdv"), "problem").load().observations
+    questions = ask(observations, "u_t", LibraryOptions(max_derivative=5))
+    features = FiniteDifference().build(observations, questions, np.random.default_rng(0))
+    names = [symbol.name for symbol in questions[0].symbols]
+    for seed in SEEDS:
+        points = features.sample([*names, "u_t"], ROWS, np.random.default_rng(seed))
+        values = points.pop("u_t")
+        box = {name: (column.min(), column.max()) for name, column in points.items()}
+        test = Formula("-6*u*u_x - u_xxx", box).test(0.0)
+        yield Task(points, values, seed, "add,sub,mul,div,sin,cos"), test
+
+
+def source_trials() -> Iterator[Trial]:
+    (readings,) = AdvectionSource().load().observations.runs
+    test = Formula(SOURCE.partition("=")[2], {"t": (0, 1), "x": (0, 1)}).test(0.0)
+    for seed in SEEDS:
+        rows = np.random.default_rng(seed).choice(readings.shape[0], ROWS, replace=False)
+        points = {name: column[rows] for name, column in readings.coordinates.items()}
+        yield Task(points, readings.fields["s"][rows], seed, "add,sub,mul,div,exp,sin,cos"), test
+
+
+def suite_trials() -> Iterator[Trial]:
+    for seed, formula in enumerate((*TUNED_ON, *HELD_OUT), SEEDS[0]):
+        noise = 0.01 * (seed % 2)
+        yield Task(*formula.table(noise, seed), seed), formula.test(noise)
+
+
+def row(name: str, trials: list[Trial]) -> str:
+    """A miss counts as never for GEP, and as only its last run's time for Operon."""
+    ours, theirs = ([time_to_right(search, t) for t in trials] for search in (gep_front, operon))
+    our_time = median(seconds if found else math.inf for seconds, found in ours)
+    their_time = median(seconds for seconds, _ in theirs)
+    counts = [sum(found for _, found in side) for side in (ours, theirs)]
+    above, below = ("", "") if counts[1] > len(trials) / 2 else ("over ", "under ")
+    return (
+        f"| {name} | {our_time:.3f} s | {counts[0]} of {len(trials)} | {above}{their_time:.2f} s "
+        f"| {counts[1]} of {len(trials)} | {below}{our_time / their_time:.2f} |"
+    )
+
+
+def sections() -> Iterator[str]:
+    warm_up = Task(*TUNED_ON[0].table(0.0, 0), 0)
+    gep_front(warm_up, 1), operon(warm_up, 1)
+    cases = {"KdV": kdv_trials, "`advection_source`": source_trials, "The suite": suite_trials}
+    yield "\n".join(
+        [
+            "## GEP beside Operon: time to a right formula",
+            "",
+            f"Both get the same {ROWS} rows and one thread, after imports and compilation. Each is "
+            "run from its seed for 1, 2, 4, ... generations, until its front holds a formula that "
+            f"is right outside the sampled range or a run takes over {LIMIT} s. The time is that "
+            f"last run's. {SETTINGS} On KdV and the source it gets only the paper's functions; GEP "
+            "has all of its own. Every other formula of the suite has 1% noise.",
+            "",
+            "| Problem | GEP, median | Found | Operon, median | Found | Ratio |",
+            "|---|---|---|---|---|---|",
+            *(row(name, list(trials())) for name, trials in cases.items()),
+        ]
+    )

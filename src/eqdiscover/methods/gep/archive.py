@@ -1,0 +1,77 @@
+"""The front that all runs share, confirmed on more rows than any one run sees."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from eqdiscover.methods.gep.exclusion import Exclusion
+from eqdiscover.methods.gep.fitting import Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.search import Formula
+from eqdiscover.methods.gep.symbolic import formula
+from eqdiscover.methods.gep.table import Table
+
+FIRST_ROWS = 1024
+GROWTH = 8
+PRICE = 0.05  # the most that a unit of size must gain, in log error
+CHANCE = 8.0  # and the least, in chi-squared
+EXACT = 1e-11
+NEARLY_EXACT = 1e-4
+
+
+class Archive:
+    """`is_exact` tells whether a formula explains the data down to its numerical error."""
+
+    def __init__(self, table: Table, max_terms: int, is_exact: Callable[[Formula], bool]) -> None:
+        self._table, self._max_terms, self._is_exact = table, max_terms, is_exact
+        self.allowed = Exclusion(table)
+        self._front = Front()
+        self._exact: dict[Fit, bool] = {}
+        self._use_rows(FIRST_ROWS)
+
+    @property
+    def rows(self) -> int:
+        return len(self.fitter.target)
+
+    def confirm(self, candidates: Iterable[Sequence[Part]]) -> None:
+        """Refit each set of parts to convergence, and keep it if it is the best of its size."""
+        for parts in candidates:
+            self._front.offer(self.fitter.fit(parts))
+        # The price of size follows what can be explained, or a faint signal could never pay it.
+        explained = -math.log(self._front.fits()[-1].error + EXACT)
+        self.fitter.price = max(min(PRICE, 0.03 * explained), CHANCE / self.rows)
+
+    def grow(self) -> None:
+        """Confirm on more rows from now on, if there are more. They can show a fainter signal."""
+        if self.rows < len(self._table):
+            self._use_rows(GROWTH * self.rows)
+
+    def fits(self) -> list[Fit]:
+        """The front up to its cheapest fit, or to its first exact one: the rest fit only errors."""
+        fits, cheapest = [], self._front.best(self.fitter.price)
+        for fit in self._front.fits():
+            fits.append(fit)
+            if fit.size >= cheapest.size or fit.error < EXACT or self._exact.get(fit):
+                break
+        return fits
+
+    def best(self) -> Fit:
+        return self.fits()[-1]
+
+    def formulas(self) -> list[Formula]:
+        entries = (formula(fit, self._table, self._norm) for fit in self.fits())
+        return [entry for entry in entries if entry is not None]
+
+    def has_exact_fit(self) -> bool:
+        for fit in self.fits():
+            if EXACT <= fit.error < NEARLY_EXACT and fit not in self._exact:
+                entry = formula(fit, self._table, self._norm)
+                self._exact[fit] = entry is not None and self._is_exact(entry)
+            if fit.error < EXACT or self._exact.get(fit):
+                return True
+        return False
+
+    def _use_rows(self, count: int) -> None:
+        columns, target, self._norm = self._table.scaled(slice(count))
+        price = CHANCE / len(target)
+        self.fitter = Fitter(columns, target, price, self._max_terms, self.allowed, 40, 1e-4)
+        earlier, self._front = self._front, Front()
+        self.confirm(fit.parts for fit in earlier.fits())
