@@ -97,10 +97,11 @@ def sections() -> Iterator[str]:
     yield f"""\
 ## The command and the API, at two sizes
 
-The whole of `discover problem=kdv`, with its simulation and plots, takes {whole:.1f} s (median of 3).
+The whole of `discover problem=kdv`, with its simulation and plots, takes {whole:.1f} s
+(median of 3).
 
-Below is one run each on Burgers' equation: a grid of 100 x 256 or 20 sensors read 40 times, and then
-ten times as many values. Noisy data has 2% noise. The command's time includes starting Python,
+Below is one run each on Burgers' equation: a grid of 100 x 256 or 20 sensors read 40 times, and
+then ten times as many values. Noisy data has 2% noise. The command's time includes starting Python,
 imports, plots and the report. The API writes nothing, and pays for a library's import at its first
 use. The two networks run a short, fixed number of steps without refinement, so their rows show
 growth and not the time of a full run.

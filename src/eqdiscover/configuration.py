@@ -1,22 +1,23 @@
 """Problems and settings from plain mappings, for the command and the Python API alike."""
 
 import dataclasses
-import numbers
 import pkgutil
 import types
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.errors import UserError, unknown_name
 from eqdiscover.pipeline import Settings
 from eqdiscover.presets import overridden, preset
 
-_SCALARS: dict[Any, tuple[type, str]] = {
+_SCALARS: dict[Any, tuple[Any, str]] = {
     bool: (bool, "true or false"),
-    int: (numbers.Integral, "a whole number"),
-    float: (numbers.Real, "a number"),
+    int: (int, "a whole number"),
+    float: (int | float, "a number"),
     str: (str, "text"),
     type(None): (type(None), "null"),
 }
@@ -70,6 +71,8 @@ def _construct(kind: type, keys: Mapping[str, Any], prefix: str) -> Any:
 
 def _conformed(value: Any, annotation: Any, key: str) -> Any:
     """Check a value against an annotation made of scalars and lists. Others pass unchecked."""
+    if isinstance(value, np.generic):
+        value = value.item()
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
     expected = []
     for option in typing.get_args(annotation) if is_union else (annotation,):

@@ -95,6 +95,7 @@ def test_a_users_own_yaml_is_found_wherever_the_flag_stands(command, tmp_path):
         ("refine=maybe", "give true or false"),
         ("problem=wave,kdv", "Add -m"),
         ("noise=(", "cannot read"),
+        ("kdv", "Did you mean problem=kdv"),
         ("problem=file", "Give a file"),
         ("absent.csv", "no such file"),
         ("library.max_degree=12", "limit"),

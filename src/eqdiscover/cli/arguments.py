@@ -32,6 +32,8 @@ def for_hydra(argv: Sequence[str]) -> list[str]:
             flags.append(argument)
         elif match and not _is_file(argument):
             overrides.append((match[1], match[2]))
+        elif argument in names("problem") and not _is_file(argument):
+            raise UserError(f"there is no file '{argument}'. Did you mean problem={argument}?")
         else:
             files.append(argument)
     keys = {key for key, _ in overrides}

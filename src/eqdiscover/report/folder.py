@@ -34,7 +34,7 @@ def write_run(
     for stem, image in (images or {}).items():
         (folder / f"{stem}.png").write_bytes(image)
     for name, content in _texts(report, images or {}).items():
-        (folder / name).write_text(content, encoding="utf-8")
+        (folder / name).write_text(content, encoding="utf-8", errors="replace")
     if observations is not None:
         spent = time.perf_counter() - start
         total = result.seconds.get("total", sum(result.seconds.values()))
