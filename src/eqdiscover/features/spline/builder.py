@@ -16,7 +16,6 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import WORK, Smoothed, pooled_noise, smooth
-from eqdiscover.features.spline.surface import Posterior
 from eqdiscover.progress import track
 
 DRAWS = 24
@@ -58,16 +57,15 @@ class _Sample:
         self, run: Smoothed, variables: Variables, count: int, rng: np.random.Generator
     ) -> None:
         self.run, self.variables = run, variables
-        fields = [surface.frame.readings[0] for surface in run.surfaces]
-        read = [np.column_stack([f.places[name] for name in variables.axes]) for f in fields]
+        read = [np.column_stack([f.places[name] for name in variables.axes]) for f in run.readings]
         places = np.unique(np.vstack(read), axis=0)
         chosen = np.sort(rng.permutation(len(places))[:count])
         self.places = dict(zip(variables.axes, places[chosen].T, strict=True))
         self.count = len(chosen)
         self._coefficients = []
-        for surface, noise in zip(run.surfaces, run.noise, strict=True):
-            draws = Posterior(surface, np.array([noise])).draws(DRAWS, rng)[:, 0]
-            self._coefficients.append(surface.coefficients + np.pad(draws, ((0, 0), (1, 0))))
+        for posterior in run.posteriors():
+            draws = np.pad(posterior.draws(DRAWS, rng)[:, 0], ((0, 0), (1, 0)))
+            self._coefficients.append(posterior.surface.coefficients + draws)
         self._values = {n: np.tile(values, (1 + DRAWS, 1)) for n, values in self.places.items()}
 
     def values(self, names: Sequence[str]) -> dict[str, Array]:
@@ -84,7 +82,7 @@ class _Sample:
         surface = self.run.surfaces[index]
         orders = dict(zip(self.variables.axes, derivative.orders, strict=True))
         scaled = (surface.mesh.design(self.places, orders) @ self._coefficients[index]).T
-        field = surface.frame.readings[0]
+        field = self.run.readings[index]
         return field.scale * scaled + (0 if any(derivative.orders) else field.offset)
 
     def variance(self, expression: sympy.Expr) -> Array:
@@ -102,7 +100,11 @@ class SplineFeatures(Features):
         self, samples: Sequence[_Sample], runs: Sequence[Smoothed], variables: Variables
     ) -> None:
         self._samples, self._variables = samples, variables
-        scales = [surface.frame.readings[0].scale for surface in runs[0].surfaces]
+        if wild := sum(run.wild for run in runs):
+            self.notes = (
+                f"{wild} reading(s) lie far from the smooth field, and were left out as outliers.",
+            )
+        scales = [field.scale for field in runs[0].readings]
         self.noise = dict(
             zip(variables.fields, map(float, pooled_noise(runs) * scales), strict=True)
         )

@@ -9,7 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from eqdiscover.arrays import Array
 from eqdiscover.features.spline.mesh import Axis, Mesh
-from eqdiscover.features.spline.surface import Readings, Surface
+from eqdiscover.features.spline.readings import Readings
+from eqdiscover.features.spline.surface import Surface
 
 LEAST_CELLS = 4
 MOST_CELLS = 4000
@@ -18,7 +19,7 @@ MOST_GRADING = 12.0
 
 def first_mesh(readings: Sequence[Readings], degrees: Mapping[str, int], work: float) -> Mesh:
     """Even cells over the box of the readings, about as many as the readings can resolve."""
-    count = max(len(field.values) for field in readings)
+    count = max(map(len, readings))
     side = count ** (1 / len(degrees))
     places = {n: np.unique(np.concatenate([f.places[n] for f in readings])) for n in degrees}
 

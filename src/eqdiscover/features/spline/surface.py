@@ -7,7 +7,7 @@ vary fast where the mesh is fine.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -18,6 +18,7 @@ from scipy.ndimage import gaussian_filter
 from eqdiscover.arrays import Array
 from eqdiscover.features.spline.banded import Cholesky, Diagonals, add_field, diagonals_of
 from eqdiscover.features.spline.mesh import Axis, Mesh
+from eqdiscover.features.spline.readings import Readings
 
 DIFFERENCE_ORDER = 4
 PROBES = 6
@@ -27,23 +28,16 @@ ROUGHNESS_FLOOR = 0.03  # of the mean
 LEAST_STIFFNESS, MOST_STIFFNESS = 1e-4, 1e7
 
 
-@dataclass(frozen=True, eq=False)
-class Readings:
-    """One field's finite readings in one run: the user's are `offset + scale * values`."""
-
-    places: Mapping[str, Array]
-    values: Array
-    offset: float
-    scale: float
-
-
 class Frame:
-    """The matrices that depend only on a run's readings and its mesh."""
+    """The matrices that depend only on a run's readings and its mesh.
+
+    Given the coefficients `like` of some fields, the prior yields where those fields are rough.
+    """
 
     def __init__(self, mesh: Mesh, readings: Sequence[Readings], like: Array | None = None) -> None:
         self.mesh, self.readings = mesh, tuple(readings)
         self.designs = [mesh.design(field.places) for field in readings]
-        self.counts = np.array([len(field.values) for field in readings])
+        self.counts = np.array([len(field) for field in readings])
         self.differences = [sparse.eye_array(mesh.size, format="csr")]
         self.differences += [_differences(mesh, axis) for axis in range(len(mesh.axes))]
         if like is not None:
@@ -105,18 +99,15 @@ class Surface:
     def stiffened(self, stiffness: Array) -> "Surface":
         return replace(self, stiffness=stiffness.clip(LEAST_STIFFNESS, MOST_STIFFNESS))
 
-    def frame_on(self, mesh: Mesh, *, yielding: bool = False) -> Frame:
-        """A frame for the same readings. A yielding one's prior follows these fields' roughness."""
-        return Frame(mesh, self.frame.readings, self._projected(mesh) if yielding else None)
-
     def on(self, frame: Frame) -> "Surface":
-        """Nearly the same fields in another frame, under a prior that gives them the same energy."""
-        coefficients = self._projected(frame.mesh)
+        """Nearly the same fields in another frame, with the same energy under its prior."""
+        coefficients = self.projected(frame.mesh)
         parts = [0, *(1 + self.mesh.names.index(name) for name in frame.mesh.names)]
         stiffness = self.prior_energy[:, parts] / np.maximum(frame.roughness(coefficients), 1e-300)
         return Surface(frame, coefficients, stiffness).stiffened(stiffness)
 
-    def _projected(self, mesh: Mesh) -> Array:
+    def projected(self, mesh: Mesh) -> Array:
+        """The coefficients of nearly the same fields on another mesh."""
         order = [self.mesh.names.index(name) for name in mesh.names]
         values = self.coefficients.reshape(*self.mesh.shape, -1).transpose(*order, -1)
         for index, axis in enumerate(mesh.axes):

@@ -49,6 +49,21 @@ class Fit:
         return np.sqrt(np.abs(np.diag(self.covariance)))
 
     @cached_property
+    def negligible(self) -> bool:
+        """Whether a term is so small that it may be the error of a simulation's stencils."""
+        state = self.state
+        for place, (equation, term) in enumerate(state.terms):
+            size = state.as_slack(
+                [run.average([(state.coefficients[place], term)])[None] for run in state.samples]
+            )
+            if (
+                size[0] < state.unexplained[equation]
+                and state.model[place] not in state.space.fixed
+            ):
+                return True
+        return False
+
+    @cached_property
     def misfit(self) -> float:
         """The deviance, with the prices of slack and of an ill-posed equation."""
         doubts = FORCING_PRICE * self.forcing.sum() + ILL_POSED_PRICE * ill_posed(self.state)
@@ -70,9 +85,13 @@ class Fitter:
     One unit of effort takes about a second.
     """
 
-    def __init__(self, advance: Advance) -> None:
-        self._advance = advance
+    def __init__(self, budget: float, advance: Advance) -> None:
+        self._budget, self._advance = budget, advance
         self.effort = 0.0
+
+    def within(self, share: float) -> bool:
+        """Whether less than this share of the budget is spent."""
+        return self.effort < share * self._budget
 
     def __call__(
         self, state: State, *, goal: float = np.inf, steps: int = STEPS, hold_slack: bool = False
@@ -94,7 +113,7 @@ class Fitter:
         for _ in range(STEPS):
             if not (linear := linearised(state)):
                 break
-            reduced = linear.reduced(state.model)
+            reduced = linear.reduced(state.terms)
             found = replace(start, state=state, covariance=reduced.covariance)
             if (
                 linear.energy(state) - reduced.least < SETTLED**4
@@ -113,7 +132,7 @@ class Fitter:
             self.effort += _step_effort(state)
             if not (linear := linearised(state)):
                 return
-            reduced = linear.reduced(state.model)
+            reduced = linear.reduced(state.terms)
             following, forcing, noise = _reweighted(linear, _step(linear, reduced))
             gain = abs(last - linear.deviance) + linear.energy(state) - reduced.least
             yield Fit(state, linear.deviance, reduced.covariance, forcing, noise), gain

@@ -79,9 +79,12 @@ class Forecast:
 
     def novelty(self, model: Model, columns: Sequence[int]) -> Array:
         """The norm of what each column adds to the model's."""
-        basis, matrix = np.linalg.qr(self._matrix[:, list(model)])[0], self._matrix[:, columns]
+        basis, matrix = (
+            np.linalg.qr(self._matrix[:, list(model)])[0],
+            self._matrix[:, list(columns)],
+        )
         lengths = np.linalg.norm(matrix - basis @ (basis.T @ matrix), axis=0)
-        return lengths * (self._norms * self._usable)[columns]
+        return lengths * (self._norms * self._usable)[list(columns)]
 
     def _score(self, model: Model) -> float:
         return self.energy(model) + price(self.space, model)
@@ -108,7 +111,7 @@ class Forecast:
 
 def joint_forecast(state: State) -> Forecast:
     """With the fields free to follow each model, as far as a linearisation can tell."""
-    gram = Linearised(state).reduced(state.space.everything).gram
+    gram = Linearised(state).reduced(state.space.columns).gram
     # From changes of the coefficients to the coefficients themselves.
     shift = np.eye(len(gram))
     shift[list(state.model), -1] = -state.coefficients

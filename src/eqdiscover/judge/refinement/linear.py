@@ -10,11 +10,12 @@ from eqdiscover.arrays import Array
 from eqdiscover.features.spline.banded import cell_gram
 from eqdiscover.features.spline.surface import Posterior, Surface
 from eqdiscover.judge.refinement.cells import Cells, Sampled, Sum
-from eqdiscover.judge.refinement.space import Model, Space
+from eqdiscover.judge.refinement.space import Column, Model, Space
 
 # No cell's equation is held more tightly than a change of this size in the scaled fields would
 # break it. That bounds the condition number, whatever the mesh and the order of the equation.
 LOOSENESS = 3e-5
+STENCIL_ERROR = 4e-3  # of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,14 @@ class State:
     slack: Array
     least_noise: float
 
+    @property
+    def terms(self) -> list[Column]:
+        return self.space.chosen(self.model)
+
     @cached_property
     def sums(self) -> list[Sum]:
         sums = [[(1.0, question.target)] for question in self.space.questions]
-        for index, coefficient in zip(self.model, self.coefficients, strict=True):
-            equation, term = self.space.columns[index]
+        for (equation, term), coefficient in zip(self.terms, self.coefficients, strict=True):
             sums[equation].append((-coefficient, term))
         return list(sums)
 
@@ -55,6 +59,11 @@ class State:
     def target_sizes(self) -> Array:
         targets = [[run.average(parts[:1]) for parts in self.sums] for run in self.samples]
         return self.as_slack(list(map(np.array, targets)))
+
+    @property
+    def unexplained(self) -> Array:
+        """The part of each equation that may be put down to the stencils that made the data."""
+        return STENCIL_ERROR * self.target_sizes * bool(self.space.variables.space)
 
     def as_slack(self, averages: Sequence[Array]) -> Array:
         """The slack of each equation under which these cell averages would be typical."""
@@ -118,11 +127,10 @@ class Run:
                 start += matrix.shape[0]
         return -self.posterior.solve(pull)
 
-    def term_errors(self, space: Space, columns: Sequence[int]) -> Array:
+    def term_errors(self, columns: Sequence[Column]) -> Array:
         """The change in the equations' errors per unit of each column's coefficient."""
         errors = np.zeros((*self.weights.shape, len(columns)))
-        for place, index in enumerate(columns):
-            equation, term = space.columns[index]
+        for place, (equation, term) in enumerate(columns):
             errors[equation, :, place] = -self.weights[equation] * self.sampled.average(
                 [(1.0, term)]
             )
@@ -205,10 +213,10 @@ class Linearised:
         """-2 log evidence for the state's coefficients, by Laplace's approximation."""
         return self.energy(self.state) + sum(run.posterior.volume for run in self.runs)
 
-    def reduced(self, columns: Sequence[int]) -> Reduced:
+    def reduced(self, columns: Sequence[Column]) -> Reduced:
         gram, shifts = np.zeros((len(columns) + 1,) * 2), []
         for run, errors in zip(self.runs, self.errors(self.state), strict=True):
-            terms = run.term_errors(self.state.space, columns)
+            terms = run.term_errors(columns)
             parts = [run.remedy(terms)] if len(columns) else []
             shifts.append(np.concatenate([*parts, run.remedy(errors[:, None])], axis=-1))
             # Squaring what is left, and not subtracting squares, keeps rounding out of the result.

@@ -1,11 +1,14 @@
 """Moving a state to meshes that suit its fields."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from eqdiscover.features.spline.grading import finer_mesh, graded_mesh, tolerance_for
 from eqdiscover.features.spline.mesh import Mesh
+from eqdiscover.features.spline.readings import Readings
+from eqdiscover.features.spline.surface import Frame
 from eqdiscover.judge.refinement.cells import Cells
 from eqdiscover.judge.refinement.linear import State
 
@@ -25,10 +28,13 @@ def suits(state: State, meshes: list[Mesh]) -> bool:
     return all(_alike(s.mesh, mesh) for s, mesh in zip(state.surfaces, meshes, strict=True))
 
 
-def on_meshes(state: State, meshes: list[Mesh]) -> State:
-    """The state on new meshes, under a prior that yields where its fields are rough."""
-    pairs = zip(state.surfaces, meshes, strict=True)
-    surfaces = tuple(surface.on(surface.frame_on(mesh, yielding=True)) for surface, mesh in pairs)
+def on_meshes(
+    state: State, meshes: list[Mesh], readings: Sequence[Sequence[Readings]] = ()
+) -> State:
+    """The state on new meshes, perhaps with more readings, and a prior that follows its fields."""
+    readings = readings or [surface.frame.readings for surface in state.surfaces]
+    parts = zip(state.surfaces, meshes, readings, strict=True)
+    surfaces = tuple(s.on(Frame(mesh, fields, s.projected(mesh))) for s, mesh, fields in parts)
     cells = tuple(Cells(mesh, state.space.variables) for mesh in meshes)
     return replace(state, surfaces=surfaces, cells=cells)
 

@@ -1,14 +1,14 @@
 """The fitted fields on a regular grid, with their uncertainty."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
-from eqdiscover.features.spline.surface import Readings
+from eqdiscover.features.spline.readings import Readings
 from eqdiscover.judge.refinement.linear import Linearised, State
 
 DRAWS = 64
@@ -28,10 +28,22 @@ class FittedRun:
 
 @dataclass(frozen=True)
 class Reconstruction:
+    """The fitted runs. For a benchmark, `truth` is its one field on the first run's grid."""
+
     kind: ClassVar[str] = "reconstruction"
 
     runs: tuple[FittedRun, ...]
     noise: Mapping[str, float]
+    truth: Array | None = None
+
+    def beside(
+        self, truth: Callable[[Mapping[str, Array]], Array], domain: object
+    ) -> "Reconstruction":
+        """With the true field. The fit covers the box of the readings, whatever the domain."""
+        points = self.runs[0].mean.coordinates
+        places = np.meshgrid(*points.values(), indexing="ij")
+        values = truth({name: grid.ravel() for name, grid in zip(points, places, strict=True)})
+        return replace(self, truth=values.reshape(places[0].shape))
 
     @property
     def field_error(self) -> float:
@@ -45,19 +57,23 @@ class Reconstruction:
     def summary(self) -> dict[str, Any]:
         cells = [{name: len(edges) - 1 for name, edges in run.edges.items()} for run in self.runs]
         noise = ", ".join(f"{level:.3g} in {name}" for name, level in self.noise.items())
-        return {
+        summary = {
             "cells": cells,
             "noise": dict(self.noise),
             "field_error": self.field_error,
             "message": f"Field and equation were fitted together, and leave a noise of {noise}.",
         }
+        if self.truth is not None:
+            (mean,) = self.runs[0].mean.fields.values()
+            summary["true_rms_error"] = float(np.sqrt(np.mean((mean - self.truth) ** 2)))
+        return summary
 
 
 def reconstruct(state: State, noise: Array) -> Reconstruction:
     """Draws vary the coefficients of the equations, and the fields for given coefficients."""
     rng = np.random.default_rng(0)
     variables, linear = state.space.variables, Linearised(state)
-    reduced = linear.reduced(state.model)
+    reduced = linear.reduced(state.terms)
     changes = reduced.draws(DRAWS, rng)
     runs = []
     for run, shifts in zip(linear.runs, reduced.shifts, strict=True):

@@ -9,14 +9,14 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.spline.smoothing import smooth
+from eqdiscover.judge.refinement.constants import widened_stds
 from eqdiscover.judge.refinement.fitting import Fit, Fitter
 from eqdiscover.judge.refinement.meshing import on_finer_meshes
 from eqdiscover.judge.refinement.reconstruction import reconstruct
-from eqdiscover.judge.refinement.rivals import find_rivals
+from eqdiscover.judge.refinement.rivals import simplest_and_rivals
 from eqdiscover.judge.refinement.search import FIRST_NOISE, LOOSE, Search
 from eqdiscover.judge.refinement.space import Model, Space
 from eqdiscover.judge.refinement.verdict import Outcome
-from eqdiscover.judge.selection import RIVAL_MARGIN
 from eqdiscover.methods.base import Proposal
 from eqdiscover.progress import track
 from eqdiscover.result import Detail, Finding
@@ -25,6 +25,7 @@ MOST_CANDIDATES = 4
 MOST_FIELDS = {1: 12, 2: 4}
 """By the number of axes: a factorisation's work grows with the cube of the number of fields."""
 SOFTENING = 4.0
+EFFORT, MOST_EFFORT = 20.0, 90.0  # for one equation and run, and in all
 
 
 def refinable(observations: Observations, questions: Sequence[Question]) -> bool:
@@ -54,21 +55,33 @@ def refine(
         *(question.target for question in questions),
         *(column.term for column in space.columns),
     ]
+    budget = min(EFFORT * len(questions) * len(observations.runs) ** 0.5, MOST_EFFORT)
     with track("Fitting field and equation together") as advance:
-        search = Search(space, smooth(observations, asked, FIRST_NOISE), Fitter(advance))
+        search = Search(space, smooth(observations, asked, FIRST_NOISE), Fitter(budget, advance))
         if not search.run(_candidates(space, findings, proposals)):
-            reason = (
-                "No candidate is defined on the whole field: exclude terms such as log(u) or 1/u."
-            )
+            reason = "No candidate is defined on the whole field: exclude terms such as log(u)."
             return tuple(Finding(f.equation, "poor_fit", reason) for f in findings), (), {}
-        looseness = search.looseness()
-        chosen, rivals = _simplest(search.best, find_rivals(search) if looseness < LOOSE else [])
-        settled, stds = _settled(chosen, search.fit)
-        fields = reconstruct(settled.state, settled.noise)
-    outcome = Outcome(
-        settled, stds, rivals, search.ranked(), looseness, search.forecast(), fields.field_error
+        outcome = _outcome(search)
+    refined = tuple(map(outcome.finding, range(len(questions))))
+    return refined, (outcome.fields,), dict(outcome.fields.noise)
+
+
+def _outcome(search: Search) -> Outcome:
+    fitting = search.looseness() < LOOSE
+    rivals = simplest_and_rivals(search) if fitting else []
+    # Where nothing fits, the best attempt says more than an empty equation.
+    attempts = [] if fitting or search.best.model else [f for f in search.ranked() if f.model]
+    chosen, stds = _settled(attempts[0] if attempts else search.best, search.fit)
+    return Outcome(
+        chosen,
+        stds,
+        reconstruct(chosen.state, chosen.noise),
+        rivals,
+        search.ranked(),
+        search.forecast(),
+        loose=search.looseness() >= LOOSE,
+        thorough=search.fit.within(1),
     )
-    return tuple(map(outcome.finding, range(len(questions)))), (fields,), dict(fields.noise)
 
 
 def _candidates(
@@ -81,14 +94,6 @@ def _candidates(
     return [space.model(terms) for terms in [chosen, *offered]]
 
 
-def _simplest(best: Fit, rivals: Sequence[Fit]) -> tuple[Fit, list[Fit]]:
-    """Of the leader and rivals about as probable, the one of fewest terms and then lowest order."""
-    space = best.state.space
-    close = [r for r in rivals if r.score < best.score + RIVAL_MARGIN and space.eligible(r.model)]
-    chosen = min([best, *close], key=lambda found: (len(found.model), space.order(found.model)))
-    return chosen, [found for found in [best, *rivals] if found is not chosen]
-
-
 def _settled(coarse: Fit, fit: Fitter) -> tuple[Fit, Array]:
     """The fit on a finer mesh, and standard deviations that include the change that this makes.
 
@@ -96,4 +101,6 @@ def _settled(coarse: Fit, fit: Fitter) -> tuple[Fit, Array]:
     a larger viscosity. So the last fit has a softer prior than the evidence asks for.
     """
     fine = fit.softened(fit(on_finer_meshes(coarse.state)) or coarse, SOFTENING)
-    return fine, np.hypot(fine.stds, fine.state.coefficients - coarse.state.coefficients)
+    return fine, np.hypot(
+        widened_stds(fine.state, fine.stds), fine.state.coefficients - coarse.state.coefficients
+    )

@@ -8,7 +8,8 @@ import numpy as np
 
 from eqdiscover.features.spline.smoothing import Smoothed, pooled_noise
 from eqdiscover.judge.refinement.cells import Cells
-from eqdiscover.judge.refinement.fitting import Fit, Fitter, price
+from eqdiscover.judge.refinement.constants import retuned
+from eqdiscover.judge.refinement.fitting import Fit, Fitter
 from eqdiscover.judge.refinement.forecast import Forecast, joint_forecast, plain_forecast
 from eqdiscover.judge.refinement.linear import State
 from eqdiscover.judge.refinement.meshing import beside, on_meshes, suits, wanted_meshes
@@ -17,8 +18,8 @@ from eqdiscover.judge.refinement.space import Model, Space, merged
 # Clean readings leave the fields no room to move towards an equation, so the search first takes
 # them to be noisy. The last floor stands for the error of a mesh, ours or a simulation's.
 FIRST_NOISE, LAST_NOISE = 1e-2, 1e-3
-EFFORT = 18.0
-ROUNDS = 20
+FIRST_SHARE, LAST_SHARE = 0.6, 0.8  # of the budget, by the end of each climb
+ROUNDS = 30
 OPENING_SIZES = range(1, 5)
 RICH_TERMS = 24
 LOW_ORDER = 2
@@ -37,11 +38,13 @@ class Search:
         cells = tuple(Cells(surface.mesh, space.variables) for surface in surfaces)
         noise, slack = pooled_noise(smoothed), np.ones(len(space.questions))
         self._blank = State(space, (), np.zeros(0), surfaces, cells, noise, slack, FIRST_NOISE)
+        self._readings = [run.readings for run in smoothed]
         self._plain = plain_forecast(self._blank)
         self._fresh: dict[Model, Fit | None] = {}
         self._graded_for: Model | None = None
         self._looseness: dict[Fit, float] = {}
         self._forecasts: dict[Fit, Forecast] = {}
+        self._share = FIRST_SHARE
         self._contenders: list[Fit] = []
         self.tried: dict[Model, Fit | None] = {}
         self.best: Fit
@@ -54,9 +57,13 @@ class Search:
             return False
         self.best = fits[0]
         self._climb()
-        if (self.best.noise < FIRST_NOISE).any():
-            self._graded_for = None
-            self._adopt(replace(self.best.state, least_noise=LAST_NOISE))
+        state = replace(self.best.state, least_noise=LAST_NOISE)
+        sampled = sum(surface.frame.counts.sum() for surface in state.surfaces)
+        if (self.best.noise < FIRST_NOISE).any() or sampled < sum(
+            len(f) for run in self._readings for f in run
+        ):
+            self._share = LAST_SHARE
+            self._adopt(on_meshes(state, wanted_meshes(state), self._readings))
             self._climb()
         return True
 
@@ -74,6 +81,9 @@ class Search:
     def looseness(self) -> float:
         """How much deviance the leader gains when its equations must hold exactly."""
         best = self.best
+        residual = best.state.as_slack(best.state.residuals)
+        if (residual < best.state.unexplained).all() and (best.noise < FIRST_NOISE / 3).all():
+            return 0.0
         if best not in self._looseness:
             slack = np.minimum(best.state.slack / 10, EXACT * best.state.target_sizes)
             tight = self.fit(replace(best.state, slack=slack), steps=8, hold_slack=True)
@@ -86,6 +96,13 @@ class Search:
             coefficients = self.forecast().coefficients(model)
             self._enter(replace(self.best.state, model=model, coefficients=coefficients))
         return self.tried[model]
+
+    @property
+    def _affordable(self) -> bool:
+        return self.fit.within(self._share)
+
+    def _eligible(self, found: Fit) -> bool:
+        return self.space.eligible(found.model) and not found.negligible
 
     def _open(self, candidates: Iterable[Model]) -> None:
         """Fit the candidates, and what least squares suggests on the smoothed fields.
@@ -110,7 +127,7 @@ class Search:
     def _start_afresh(self, model: Model) -> Fit | None:
         if model not in self._fresh and self.space.eligible(model):
             scores = [found.score for found in self._fresh.values() if found]
-            if scores and self.fit.effort > EFFORT:
+            if scores and not self._affordable:
                 return None
             self._fresh[model] = self.fit(self._loosened(model), goal=min(scores, default=np.inf))
         return self._fresh.get(model)
@@ -124,15 +141,15 @@ class Search:
         for _ in range(ROUNDS):
             self._regrade()
             leader = self.best
-            for move in (self._recall, self._improve, self._escape, self._oppose):
-                if self.best is leader and self.fit.effort < EFFORT:
+            for move in (self._recall, self._retune, self._improve, self._escape, self._oppose):
+                if self.best is leader and self._affordable:
                     move()
             if self.best is leader:
                 return
 
     def _enter(self, start: State) -> None:
         found = self.tried[start.model] = self.fit(start, goal=self.best.score)
-        if found and found.score < self.best.score and self.space.eligible(found.model):
+        if found and found.score < self.best.score and self._eligible(found):
             self.best = found
 
     def _adopt(self, start: State) -> bool:
@@ -164,6 +181,17 @@ class Search:
             if found.model not in self.tried:
                 self._enter(beside(found.state, self.best.state))
 
+    def _retune(self) -> None:
+        """Try better and rounder constants inside the leader's evolved terms."""
+        leader, known = self.best, len(self.space.columns)
+        for start in retuned(leader.state):
+            if start.model not in self.tried:
+                self._enter(start)
+            if self.best is not leader:
+                break
+        if len(self.space.columns) > known:
+            self._plain, self._forecasts = plain_forecast(self._blank), {}
+
     def _improve(self) -> None:
         """Try the models that the forecast favours, until one wins about as it was forecast to."""
         leader = self.best
@@ -171,7 +199,7 @@ class Search:
         for model, hope in self.forecast().hopes(leader.model).items():
             seen[len(model)] += 1
             limit = SMALLER_HOPE if len(model) <= len(leader.model) else LARGER_HOPE
-            if seen[len(model)] <= 2 and hope < limit and self.fit.effort < EFFORT:
+            if seen[len(model)] <= 2 and hope < limit and self._affordable:
                 self.challenge(model)
                 if leader.score - self.best.score > max(-0.5 * hope, 0):
                     return
@@ -197,5 +225,5 @@ class Search:
             return
         for lacking in leader.model:
             for model in forecast.substitutes(leader.model, lacking, RIVAL_HOPE):
-                if self.best is leader and self.fit.effort < EFFORT:
+                if self.best is leader and self._affordable:
                     self.challenge(model)

@@ -36,26 +36,45 @@ class Space:
             if not question.known_form:
                 terms = [*proposal.pool, *(term for part in proposal.candidates for term in part)]
                 offered += [Column(index, term) for term in terms if term not in question.excluded]
-        self.columns = tuple(dict.fromkeys([*library, *offered]))
-        self.indices = {column: index for index, column in enumerate(self.columns)}
-        self.everything: Model = tuple(range(len(self.columns)))
-        self.fixed = merged(self.indices[c] for c in library if questions[c.equation].known_form)
-        self.pool = merged(self.indices[column] for column in offered)
-        self._costs = [
-            term_cost(column.term, self.variables, evolved=index >= len(library))
-            for index, column in enumerate(self.columns)
-        ]
+        self.columns = list(dict.fromkeys(library))
+        self._library_size = len(self.columns)
+        self._indices = {column: index for index, column in enumerate(self.columns)}
+        self.fixed = merged(self._indices[c] for c in library if questions[c.equation].known_form)
+        self.pool: Model = ()
+        for column in offered:
+            self.offer(column)
+
+    @property
+    def everything(self) -> Model:
+        return tuple(range(len(self.columns)))
+
+    def offer(self, column: Column) -> int:
+        """The column's index. It joins the pool, unless its term is excluded."""
+        index = self._indices.setdefault(column, len(self.columns))
+        if index == len(self.columns):
+            self.columns.append(column)
+        if column.term not in self.questions[column.equation].excluded:
+            self.pool = merged(self.pool, [index])
+        return index
+
+    def evolved(self, index: int) -> bool:
+        return index >= self._library_size
+
+    def chosen(self, model: Iterable[int]) -> list[Column]:
+        return [self.columns[index] for index in model]
 
     def model(self, terms: Sequence[Iterable[sympy.Expr]]) -> Model:
         """The model with those of each equation's terms that may be chosen."""
-        named = {self.indices.get(Column(e, term)) for e, part in enumerate(terms) for term in part}
+        named = {
+            self._indices.get(Column(e, term)) for e, part in enumerate(terms) for term in part
+        }
         return merged(self.fixed, (index for index in self.pool if index in named))
 
     def part(self, model: Iterable[int], equation: int) -> Model:
         return tuple(index for index in model if self.columns[index].equation == equation)
 
     def cost(self, model: Model) -> float:
-        return sum(self._costs[index] for index in model)
+        return sum(term_cost(self.columns[i].term, self.variables, self.evolved(i)) for i in model)
 
     def most_terms(self, equation: int) -> int:
         question = self.questions[equation]

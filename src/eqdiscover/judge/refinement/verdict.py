@@ -1,7 +1,7 @@
 """The verdict on each equation of a refined fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import sympy
@@ -11,13 +11,13 @@ from eqdiscover.arrays import Array
 from eqdiscover.judge.refinement.fitting import TERM_PRICE, Fit
 from eqdiscover.judge.refinement.forecast import Forecast, plain_forecast
 from eqdiscover.judge.refinement.posedness import ill_posed
-from eqdiscover.judge.refinement.search import LOOSE
-from eqdiscover.judge.refinement.space import merged
+from eqdiscover.judge.refinement.reconstruction import Reconstruction
+from eqdiscover.judge.refinement.space import Space, merged
 from eqdiscover.result import Finding
 
 NEEDED = 3.5  # standard deviations from zero
 HINT = 10.0  # in deviance
-BLIND_SHARE = 0.1
+BLIND_SHARE = 0.25
 UNKNOWN_FIELD = 0.1  # of the field's spread
 
 
@@ -25,50 +25,53 @@ UNKNOWN_FIELD = 0.1  # of the field's spread
 class Outcome:
     """The chosen fit with its errors, and what else the search learnt.
 
-    `looseness` is the deviance gained by making the equations exact, `forecast` the linearisation
-    at the choice, and `field_error` the fields' uncertainty over their spread.
+    `others` are the fits on the leader's mesh, and `forecast` the linearisation at the leader. It
+    is `loose` if the equations cannot hold exactly, and `thorough` if every rival was tried.
     """
 
     chosen: Fit
     stds: Array
+    fields: Reconstruction
     rivals: Sequence[Fit]
     others: Sequence[Fit]
-    looseness: float
     forecast: Forecast
-    field_error: float
+    loose: bool
+    thorough: bool
+
+    @property
+    def _space(self) -> Space:
+        return self.chosen.state.space
+
+    @property
+    def _more(self) -> str:
+        return "more sensors" if self._space.variables.space else "more readings"
 
     def finding(self, index: int) -> Finding:
         equation = equation_of(self.chosen, index, self.stds)
         if reason := self._why_poor(index, equation):
             return Finding(equation, "poor_fit", reason)
-        space, terms = self.chosen.state.space, set(equation.terms)
         listed = {
-            space.part(rival.model, index): equation_of(rival, index) for rival in self.rivals
+            self._space.part(fit.model, index): equation_of(fit, index) for fit in self.rivals
         }
-        rivals = tuple(rival for rival in listed.values() if set(rival.terms) != terms)
-        if reason := self._why_ambiguous(index, equation, rivals):
-            return Finding(equation, "ambiguous", reason, rivals)
-        known = space.questions[index].known_form
-        return Finding(
-            equation,
-            "supported",
-            "A solution of the equation passes through the readings to within their noise, with "
-            f"every term needed{'' if known else ', and no other equation in the library fits as well'}.",
-        )
+        rivals = tuple(rival for rival in listed.values() if set(equation.terms) - set(rival.terms))
+        if doubt := self._doubt(index, equation, rivals):
+            remedy = f"{self._more}, less noise or a run from another start would decide"
+            return Finding(equation, "ambiguous", f"{doubt}: {remedy}.", rivals)
+        reason = "A solution of the equation meets the readings to within their noise"
+        if self._space.questions[index].known_form:
+            return Finding(equation, "supported", f"{reason}, with every term needed.")
+        ending = "every term is needed, and no other equation in the library fits as well"
+        return Finding(equation, "supported", f"{reason}, {ending}.")
 
     def _why_poor(self, index: int, equation: Equation) -> str | None:
-        forcing, known = self.chosen.forcing, self.chosen.state.space.questions[index].known_form
-        subject = "this form" if known else "the best attempt"
-        if self.looseness > LOOSE and forcing[index] >= 0.25 * forcing.max():
+        forcing, known = self.chosen.forcing, self._space.questions[index].known_form
+        if self.loose and (forcing[index] >= 0.25 * forcing.max() or not equation.terms):
+            advice = f"try {self._more}, or other functions and sources through library.extra"
             if known:
                 advice = "add terms to library.only, or leave it out"
             elif (term := self._further_term(index, 2 * TERM_PRICE)) is not None:
                 advice = f"the data asks for a term like {text(term, 4)}, so allow that"
-            else:
-                advice = (
-                    "try library.extra for sources, varying coefficients or other functions"
-                    + (", or add sensors" if self.chosen.state.space.variables.space else "")
-                )
+            subject = "this form" if known else "the best attempt"
             return f"No solution of {subject} comes within the noise of the readings: {advice}."
         if not equation.terms:
             return (
@@ -77,50 +80,42 @@ class Outcome:
             )
         return None
 
-    def _why_ambiguous(
-        self, index: int, equation: Equation, rivals: Sequence[Equation]
-    ) -> str | None:
-        state = self.chosen.state
-        more = "more sensors" if state.space.variables.space else "more readings"
-        remedy = f"{more}, less noise or a run from another start would decide"
+    def _doubt(self, index: int, equation: Equation, rivals: Sequence[Equation]) -> str | None:
         if rivals:
             rival = f"{text(rivals[0].lhs, 4)} = {rivals[0].rhs_text(4)}"
-            return f"The readings cannot tell this equation from {rival}: {remedy}."
-        for term, coefficient, std in zip(
-            equation.terms, equation.coefficients, equation.stds, strict=True
-        ):
-            if abs(coefficient) < NEEDED * std:
-                return f"The term {text(term, 4)} is within its error of zero: {remedy}."
-        if (term := self._further_term(index, HINT)) is not None:
-            return f"The readings hint at a further term, {text(term, 4)}, without proving it: {remedy}."
-        if self.field_error > UNKNOWN_FIELD:
+            return f"The readings cannot tell this equation from {rival}"
+        weak = np.abs(equation.coefficients) < NEEDED * np.array(equation.stds)
+        if weak.any():
             return (
-                f"Between the readings the field is uncertain by {self.field_error:.0%} of its "
-                f"spread, which leaves room for other equations: {remedy}."
+                f"The term {text(equation.terms[weak.argmax()], 4)} is too near zero to be sure of"
             )
-        if state.space.questions[index].known_form:
+        if (term := self._further_term(index, HINT)) is not None:
+            return f"The readings hint at a further term, {text(term, 4)}, without proving it"
+        if (error := self.fields.field_error) > UNKNOWN_FIELD:
+            return f"Between the readings the field is uncertain by {error:.0%} of its spread"
+        if self._space.questions[index].known_form:
             return None
-        if ill_posed(state):
-            return f"The equation fits, but it makes short waves grow without bound: {remedy}."
-        if (share := self._blind_share(index)) > BLIND_SHARE:
-            return f"A further term of up to {min(share, 1):.0%} of the left side could hide in the noise: {remedy}."
-        return None
+        if ill_posed(self.chosen.state):
+            return "The equation fits, but it makes short waves grow without bound"
+        if (share := min(self._blind_share(index), 1)) > BLIND_SHARE:
+            return f"A further term of up to {share:.0%} of the left side could hide in the noise"
+        if self.loose:
+            return "This equation was fitted beside another that does not hold"
+        return None if self.thorough else "The search ended before it had tried every rival"
 
-    def _further_term(self, index: int, gain: float) -> sympy.Expr | None:
-        """The term whose addition gains most, if that is more than `gain`."""
-        space, model = self.chosen.state.space, self.chosen.model
-        misfits = {found.model: found.misfit for found in self.others}
+    def _further_term(self, index: int, least_gain: float) -> sympy.Expr | None:
+        """The term whose addition gains most, if that is more than `least_gain`."""
+        space, model = self._space, self.chosen.model
+        misfits, energy = {found.model: found.misfit for found in self.others}, self.forecast.energy
         gains = {}
-        for column in set(space.part(space.everything, index)) - set(model):
+        for column in sorted(set(space.part(space.everything, index)) - set(model)):
             larger = merged(model, [column])
             if larger in misfits and model in misfits:
                 gains[column] = misfits[model] - misfits[larger]
-            elif column not in space.pool or not space.allows(larger):
-                gains[column] = (
-                    self.forecast.energy(model) - self.forecast.energy(larger) - TERM_PRICE
-                )
+            elif not space.eligible(larger):
+                gains[column] = energy(model) - energy(larger) - TERM_PRICE
         best = max(gains, key=gains.__getitem__, default=None)
-        return space.columns[best].term if best is not None and gains[best] > gain else None
+        return space.columns[best].term if best is not None and gains[best] > least_gain else None
 
     def _blind_share(self, index: int) -> float:
         """The share of the target that a typical further term could make and go unseen."""
