@@ -99,7 +99,7 @@ class SplineFeatures(Features):
     def __init__(
         self, samples: Sequence[_Sample], runs: Sequence[Smoothed], variables: Variables
     ) -> None:
-        self._samples, self._variables = samples, variables
+        self._samples, self.runs, self._variables = samples, runs, variables
         if wild := sum(run.wild for run in runs):
             self.notes = (
                 f"{wild} reading(s) lie far from the smooth field, and were left out as outliers.",

@@ -16,7 +16,7 @@ from eqdiscover.judge.refinement.space import Model, Space
 from eqdiscover.progress import Advance
 
 STEPS = 30
-SETTLED = 0.5
+SETTLED, CONVERGED = 0.5, 0.05  # changes in deviance
 TERM_PRICE = 13.0
 ILL_POSED_PRICE = 30.0
 # Exact equations are likelier than forced ones, so each degree of freedom that slack spends on
@@ -47,6 +47,12 @@ class Fit:
     @property
     def stds(self) -> Array:
         return np.sqrt(np.abs(np.diag(self.covariance)))
+
+    @property
+    def tight(self) -> bool:
+        """Whether the slack is so small that taking it away would change nothing."""
+        small = self.state.slack <= LOOSEST_TIGHT * self.state.target_sizes
+        return bool(small.all() and self.forcing.max() < 2 * TIGHT)
 
     @cached_property
     def negligible(self) -> bool:
@@ -106,22 +112,6 @@ class Fitter:
         self._advance()
         return best
 
-    def softened(self, start: Fit, factor: float) -> Fit:
-        """The fit under a prior that is softer by `factor`, with all weights then held."""
-        surfaces = tuple(s.stiffened(s.stiffness / factor) for s in start.state.surfaces)
-        state, found = replace(start.state, surfaces=surfaces), start
-        for _ in range(STEPS):
-            if not (linear := linearised(state)):
-                break
-            reduced = linear.reduced(state.terms)
-            found = replace(start, state=state, covariance=reduced.covariance)
-            if (
-                linear.energy(state) - reduced.least < SETTLED**4
-                or (state := _step(linear, reduced)) is found.state
-            ):
-                break
-        return found
-
     def _iterate(self, state: State, hold_slack: bool) -> Iterator[tuple[Fit, float]]:
         """Gauss-Newton steps, each followed by one of the weights towards the greatest evidence.
 
@@ -130,7 +120,7 @@ class Fitter:
         last, gain = np.inf, np.inf
         while gain > SETTLED:
             self.effort += _step_effort(state)
-            if not (linear := linearised(state)):
+            if not (linear := _linearised(state)):
                 return
             reduced = linear.reduced(state.terms)
             following, forcing, noise = _reweighted(linear, _step(linear, reduced))
@@ -142,14 +132,29 @@ class Fitter:
             )
 
 
-def linearised(state: State) -> Linearised | None:
+def converged(state: State) -> tuple[Linearised, Reduced] | None:
+    """The linearisation at the least energy, with all weights held."""
+    found = None
+    for _ in range(STEPS):
+        if not (linear := _linearised(state, evidence=False)):
+            break
+        found = linear, reduced = linear, linear.reduced(state.terms)
+        if linear.energy(state) - reduced.least < CONVERGED:
+            break
+        if (state := _step(linear, reduced)) is linear.state:
+            break
+    return found
+
+
+def _linearised(state: State, *, evidence: bool = True) -> Linearised | None:
     """None where a term is undefined, or the equations are too large for a factorisation."""
     try:
         with np.errstate(all="ignore"):
             linear = Linearised(state)
-            return linear if np.isfinite(linear.deviance) else None
+            total = linear.deviance if evidence else linear.energy(state)
     except np.linalg.LinAlgError:
         return None
+    return linear if np.isfinite(total) else None
 
 
 def _step_effort(state: State) -> float:

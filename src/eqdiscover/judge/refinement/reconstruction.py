@@ -9,9 +9,9 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
 from eqdiscover.features.spline.readings import Readings
-from eqdiscover.judge.refinement.linear import Linearised, State
+from eqdiscover.judge.refinement.linear import Linearised, Reduced
 
-DRAWS = 64
+DRAWS = 48
 POINTS_PER_CELL = 2
 LEAST_POINTS = {1: 500, 2: 120}
 
@@ -69,11 +69,10 @@ class Reconstruction:
         return summary
 
 
-def reconstruct(state: State, noise: Array) -> Reconstruction:
+def reconstruct(linear: Linearised, reduced: Reduced, noise: Array) -> Reconstruction:
     """Draws vary the coefficients of the equations, and the fields for given coefficients."""
     rng = np.random.default_rng(0)
-    variables, linear = state.space.variables, Linearised(state)
-    reduced = linear.reduced(state.terms)
+    variables = linear.state.space.variables
     changes = reduced.draws(DRAWS, rng)
     runs = []
     for run, shifts in zip(linear.runs, reduced.shifts, strict=True):

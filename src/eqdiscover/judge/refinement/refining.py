@@ -1,6 +1,7 @@
 """From unrefined findings to refined ones: search, check for rivals, and settle on a finer mesh."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
+from eqdiscover.features.base import Features
+from eqdiscover.features.spline.builder import SplineFeatures
 from eqdiscover.features.spline.smoothing import smooth
 from eqdiscover.judge.refinement.constants import widened_stds
-from eqdiscover.judge.refinement.fitting import Fit, Fitter
+from eqdiscover.judge.refinement.fitting import Fit, Fitter, converged
 from eqdiscover.judge.refinement.meshing import on_finer_meshes
-from eqdiscover.judge.refinement.reconstruction import reconstruct
+from eqdiscover.judge.refinement.reconstruction import Reconstruction, reconstruct
 from eqdiscover.judge.refinement.rivals import simplest_and_rivals
 from eqdiscover.judge.refinement.search import FIRST_NOISE, LOOSE, Search
 from eqdiscover.judge.refinement.space import Model, Space
@@ -45,10 +48,12 @@ def refine(
     questions: Sequence[Question],
     findings: Sequence[Finding],
     proposals: Sequence[Proposal],
+    features: Features | None = None,
 ) -> tuple[tuple[Finding, ...], tuple[Detail, ...], dict[str, float]]:
     """The refined findings, the reconstructed fields, and each field's inferred noise.
 
     If no model can be fitted, the findings come back as poor fits, with no fields or noise.
+    Spline `features` save smoothing the readings again.
     """
     space = Space(questions, proposals)
     asked = [
@@ -57,7 +62,10 @@ def refine(
     ]
     budget = min(EFFORT * len(questions) * len(observations.runs) ** 0.5, MOST_EFFORT)
     with track("Fitting field and equation together") as advance:
-        search = Search(space, smooth(observations, asked, FIRST_NOISE), Fitter(budget, advance))
+        runs = features.runs if isinstance(features, SplineFeatures) else []
+        if not runs or any((run.noise < FIRST_NOISE).any() for run in runs):
+            runs = smooth(observations, asked, FIRST_NOISE)
+        search = Search(space, runs, Fitter(budget, advance))
         if not search.run(_candidates(space, findings, proposals)):
             reason = "No candidate is defined on the whole field: exclude terms such as log(u)."
             return tuple(Finding(f.equation, "poor_fit", reason) for f in findings), (), {}
@@ -68,17 +76,15 @@ def refine(
 
 def _outcome(search: Search) -> Outcome:
     fitting = search.looseness() < LOOSE
-    rivals = simplest_and_rivals(search) if fitting else []
+    rivals = simplest_and_rivals(search) if fitting and search.space.pool else []
     # Where nothing fits, the best attempt says more than an empty equation.
     attempts = [] if fitting or search.best.model else [f for f in search.ranked() if f.model]
-    chosen, stds = _settled(attempts[0] if attempts else search.best, search.fit)
+    settled = _settled(attempts[0] if attempts else search.best)
     return Outcome(
-        chosen,
-        stds,
-        reconstruct(chosen.state, chosen.noise),
+        *settled,
         rivals,
         search.ranked(),
-        search.forecast(),
+        search.forecast,
         loose=search.looseness() >= LOOSE,
         thorough=search.fit.within(1),
     )
@@ -94,13 +100,18 @@ def _candidates(
     return [space.model(terms) for terms in [chosen, *offered]]
 
 
-def _settled(coarse: Fit, fit: Fitter) -> tuple[Fit, Array]:
-    """The fit on a finer mesh, and standard deviations that include the change that this makes.
+def _settled(coarse: Fit) -> tuple[Fit, Array, Reconstruction]:
+    """The fit on a finer mesh, standard deviations that include the change, and the fields.
 
     A prior of smoothness pulls the coefficients towards those that give smooth solutions, such as
-    a larger viscosity. So the last fit has a softer prior than the evidence asks for.
+    a larger viscosity. So this last fit has a softer prior than the evidence asks for.
     """
-    fine = fit.softened(fit(on_finer_meshes(coarse.state)) or coarse, SOFTENING)
-    return fine, np.hypot(
-        widened_stds(fine.state, fine.stds), fine.state.coefficients - coarse.state.coefficients
-    )
+    start = on_finer_meshes(coarse.state)
+    softer = tuple(surface.stiffened(surface.stiffness / SOFTENING) for surface in start.surfaces)
+    found = converged(replace(start, surfaces=softer)) or converged(coarse.state)
+    assert found is not None
+    linear, reduced = found
+    fine = replace(coarse, state=linear.state, covariance=reduced.covariance)
+    change = fine.state.coefficients - coarse.state.coefficients
+    stds = np.hypot(widened_stds(fine.state, fine.stds), change)
+    return fine, stds, reconstruct(linear, reduced, fine.noise)

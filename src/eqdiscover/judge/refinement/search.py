@@ -82,7 +82,8 @@ class Search:
         """How much deviance the leader gains when its equations must hold exactly."""
         best = self.best
         residual = best.state.as_slack(best.state.residuals)
-        if (residual < best.state.unexplained).all() and (best.noise < FIRST_NOISE / 3).all():
+        clean = (best.noise < FIRST_NOISE / 3).all()
+        if best.tight or (clean and (residual < best.state.unexplained).all()):
             return 0.0
         if best not in self._looseness:
             slack = np.minimum(best.state.slack / 10, EXACT * best.state.target_sizes)
@@ -142,7 +143,7 @@ class Search:
             self._regrade()
             leader = self.best
             for move in (self._recall, self._retune, self._improve, self._escape, self._oppose):
-                if self.best is leader and self._affordable:
+                if self.best is leader and self.space.pool and self._affordable:
                     move()
             if self.best is leader:
                 return

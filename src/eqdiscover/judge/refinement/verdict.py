@@ -1,6 +1,6 @@
 """The verdict on each equation of a refined fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ UNKNOWN_FIELD = 0.1  # of the field's spread
 class Outcome:
     """The chosen fit with its errors, and what else the search learnt.
 
-    `others` are the fits on the leader's mesh, and `forecast` the linearisation at the leader. It
+    `others` are the fits on the leader's mesh, and `forecast` gives the linearisation at the leader. It
     is `loose` if the equations cannot hold exactly, and `thorough` if every rival was tried.
     """
 
@@ -34,7 +34,7 @@ class Outcome:
     fields: Reconstruction
     rivals: Sequence[Fit]
     others: Sequence[Fit]
-    forecast: Forecast
+    forecast: Callable[[], Forecast]
     loose: bool
     thorough: bool
 
@@ -106,13 +106,14 @@ class Outcome:
     def _further_term(self, index: int, least_gain: float) -> sympy.Expr | None:
         """The term whose addition gains most, if that is more than `least_gain`."""
         space, model = self._space, self.chosen.model
-        misfits, energy = {found.model: found.misfit for found in self.others}, self.forecast.energy
+        misfits = {found.model: found.misfit for found in self.others}
         gains = {}
         for column in sorted(set(space.part(space.everything, index)) - set(model)):
             larger = merged(model, [column])
             if larger in misfits and model in misfits:
                 gains[column] = misfits[model] - misfits[larger]
             elif not space.eligible(larger):
+                energy = self.forecast().energy
                 gains[column] = energy(model) - energy(larger) - TERM_PRICE
         best = max(gains, key=gains.__getitem__, default=None)
         return space.columns[best].term if best is not None and gains[best] > least_gain else None
@@ -122,7 +123,7 @@ class Outcome:
         space, model = self.chosen.state.space, self.chosen.model
         plain = plain_forecast(self.chosen.state)
         columns = [c for c in space.part(space.everything, index) if c not in model]
-        seen, sizes = self.forecast.novelty(model, columns), plain.novelty(model, columns)
+        seen, sizes = self.forecast().novelty(model, columns), plain.novelty(model, columns)
         shares = [
             size * np.sqrt(TERM_PRICE) / length
             for size, length in zip(sizes, seen, strict=True)
