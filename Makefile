@@ -39,8 +39,11 @@ torch-release:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# A first run compiles GEP's kernels and lists the fonts, so that the user's own need not.
 $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[launchers]'
+	$(BIN)/discover problem=wave method=gep method.generations=1 hydra.run.dir=$(VENV)/first >/dev/null
+	@rm -r $(VENV)/first
 	@touch $@
 
 # Torch goes in with the package: alone, it would upgrade setuptools past what geppy can use.

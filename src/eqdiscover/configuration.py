@@ -1,7 +1,7 @@
 """Problems and settings from plain mappings, for the command and the Python API alike."""
 
 import dataclasses
-import pkgutil
+import importlib
 import types
 import typing
 from collections.abc import Mapping, Sequence
@@ -48,10 +48,11 @@ def component(config: Mapping[str, Any], group: str) -> Any:
     """The dataclass that `_target_` names, with the other keys as its fields."""
     keys = dict(config)
     target = str(keys.pop("_target_", None))
+    module, _, name = target.rpartition(".")
     try:
-        kind = pkgutil.resolve_name(target)
-    except (AttributeError, ValueError, ModuleNotFoundError):
-        kind = None
+        kind = getattr(importlib.import_module(module), name, None) if module else None
+    except ModuleNotFoundError as error:
+        raise UserError(f"{target} needs the module {error.name}. Install it.") from None
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         raise UserError(f"{group}._target_ is {target}; give the import path of a dataclass.")
     return _construct(kind, keys, f"{group}.")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ from scipy.io import savemat
 
 from eqdiscover.data.readers import base
 from eqdiscover.errors import UserError
+
+GRIDS = Path(__file__).parents[4] / "shared" / "data" / "grids"
 
 
 def save_npz(path, arrays):
@@ -87,7 +91,7 @@ def test_single_precision_coordinates_become_even_again(sample, load):
 
 def test_complex_fields_split_unless_the_imaginary_part_is_round_off(sample, load):
     axes = {"t": sample.t, "x": sample.x}
-    sample.check(load(axes | {"u": sample.u + 1e-10j}))
+    sample.check(load(axes | {"u": sample.u + 1e-5j}))
     (run,) = load(axes | {"u": sample.u * (1 + 2j)}).runs
     assert list(run.fields) == ["ur", "ui"]
     np.testing.assert_allclose(run.fields["ui"], 2 * sample.u)
@@ -168,3 +172,18 @@ def test_stations_and_moving_sensors_are_points(sample, load):
     drifting = east + 0.01 * sample.t[:, None]
     (run,) = load({"t": sample.t, "x": drifting, "u": 2 * drifting}).runs
     np.testing.assert_allclose(run.fields["u"], 2 * run.coordinates["x"])
+
+
+@pytest.mark.skipif(not GRIDS.exists(), reason="the public grids are not beside the checkout")
+@pytest.mark.parametrize(
+    ("name", "fields", "shape"),
+    [
+        ("burgers", ["u"], (101, 256)),
+        ("kdv", ["u"], (201, 512)),
+        ("kuramoto_sivishinky", ["u"], (251, 1024)),
+        ("nls", ["ur", "ui"], (501, 512)),
+    ],
+)
+def test_the_public_grids(name, fields, shape, load):
+    (run,) = load(GRIDS / f"{name}.mat").runs
+    assert (list(run.fields), run.shape) == (fields, shape)

@@ -14,7 +14,7 @@ from eqdiscover.data.readers.names import field_names, find, identifier
 from eqdiscover.data.readers.sources import lay_out
 from eqdiscover.errors import UserError
 
-NEGLIGIBLE_IMAGINARY_PART = 1e-6
+NEGLIGIBLE_IMAGINARY_PART = 1e-3
 FILL_VALUES = (-999.0, -9999.0, -99999.0)
 
 
@@ -102,7 +102,7 @@ def _masked(run: Run, mask: str, notes: list[str]) -> Run:
 def _made_real(
     runs: Sequence[Run], name: str, names: dict[str, str], given: list[str]
 ) -> list[Run]:
-    """A complex field as its two parts, or as one if the other is only round-off."""
+    """A complex field as its two parts, or as one if the other is only a solver's error."""
 
     def size(part: Callable[[Array], Array]) -> float:
         return max(np.fmax.reduce(np.abs(part(run.fields[name])), axis=None) for run in runs)
