@@ -5,14 +5,19 @@ Calls to the C library would stop that, and take most of a search's time. These 
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 # Sums may be reordered, but NaN and infinity keep their meaning: they mark a failed candidate.
-compiled = numba.njit(
-    cache=True, fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy"
-)
+_FLAGS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+}
+compiled = numba.njit(cache=True, **_FLAGS)
+helper = register_jitable(**_FLAGS)  # compiled only into its callers, which is quicker to build
 
 _EXP = tuple(1 / math.factorial(n) for n in range(11, -1, -1))
 _SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
@@ -20,7 +25,7 @@ _COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))
 _LARGEST_EXPONENT = 300.0  # the square of its exponential is still finite
 
 
-@compiled
+@helper
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     total = 0.0
     for coefficient in coefficients:
@@ -28,7 +33,7 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     return total
 
 
-@compiled
+@helper
 def sine_and_cosine(x: float) -> tuple[float, float]:
     """Series for a quarter of the reduced angle, doubled twice."""
     turns = x * (0.5 / math.pi)
@@ -39,7 +44,7 @@ def sine_and_cosine(x: float) -> tuple[float, float]:
     return sine, cosine
 
 
-@compiled
+@helper
 def exponential(x: float) -> float:
     """The series at x / 1024, squared ten times. Overflow gives infinity."""
     value = _polynomial(_EXP, x / 1024)
@@ -50,6 +55,6 @@ def exponential(x: float) -> float:
     return math.inf if x > _LARGEST_EXPONENT else value
 
 
-@compiled
+@helper
 def hyperbolic_tangent(x: float) -> float:
     return 1 - 2 / (exponential(2 * x) + 1)

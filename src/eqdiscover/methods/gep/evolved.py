@@ -10,6 +10,8 @@ import sympy
 
 from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.arrays import Array
+from eqdiscover.features.base import columns
+from eqdiscover.features.regression import triangular
 from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import CONSTANT, Breeder, Chromosome, Coding, Gene, column_of
 from eqdiscover.methods.gep.options import Options
@@ -18,6 +20,7 @@ from eqdiscover.methods.gep.table import Table, root_mean_square
 
 ROWS = 8192
 ROUNDING = 1e-20
+STRAY = 0.01  # of the error, or of what is explained if that is less
 
 
 class Reading(NamedTuple):
@@ -83,7 +86,7 @@ class EvolvedSearch:
         """Each formula comes with and without its offset, so that the judge may drop it."""
         formulas, lowest = [], math.inf
         for size, scored in sorted(self._by_size.items()):
-            if scored.error + ROUNDING < 0.999 * lowest and (terms := self._terms(scored)):
+            if scored.error + ROUNDING < 0.999 * lowest and (terms := self._needed(scored)):
                 lowest = scored.error + ROUNDING
                 varying = {term: weight for term, weight in terms.items() if term != 1}
                 for kept in [varying, terms] if varying != terms else [terms]:
@@ -110,8 +113,28 @@ class EvolvedSearch:
         scored = Scored(error, float(scale), float(self._target.mean() - scale * mean), readings)
         size = sum(len(reading.coding) for reading in readings)
         if size not in self._by_size or error < self._by_size[size].error:
+            # Only a record is worth simplifying, and no formula is reported that was not one.
+            if self._table.excluded and not self._terms(scored):
+                return Scored(math.inf, 0.0, 0.0, readings)
             self._by_size[size] = scored
         return scored
+
+    def _needed(self, scored: Scored) -> dict[sympy.Expr, float]:
+        """The terms, less the strays: those that a fit of the others makes up for."""
+        terms = self._terms(scored)
+        points = {name: values[:ROWS] for name, values in self._table.points.items()}
+        matrix = columns(list(terms), points, len(self._target))
+        if not np.isfinite(matrix).all():
+            return {}
+        scales = [root_mean_square(column) for column in matrix.T]
+        factor = triangular(np.column_stack([matrix / scales, self._target]))
+        kept = list(range(len(terms)))
+        tolerance = (STRAY * min(scored.error, 1 - scored.error) + ROUNDING) * len(self._target)
+        bar = _misfit(factor, kept) + tolerance
+        for index in reversed(range(len(terms))):
+            others = [other for other in kept if other != index]
+            kept = others if _misfit(factor, others) < bar else kept
+        return dict(entry for index, entry in enumerate(terms.items()) if index in kept)
 
     def _terms(self, scored: Scored) -> dict[sympy.Expr, float]:
         """The simplified additive terms, or none if one of them is excluded or undefined."""
@@ -126,3 +149,8 @@ class EvolvedSearch:
         if any(term != 1 and term in self._table.excluded for term in terms):
             return {}
         return {term: weight for term, weight in terms.items() if term not in self._table.excluded}
+
+
+def _misfit(factor: Array, kept: list[int]) -> float:
+    weights = np.linalg.lstsq(factor[:, kept], factor[:, -1])[0]
+    return float(np.square(factor[:, kept] @ weights - factor[:, -1]).sum())

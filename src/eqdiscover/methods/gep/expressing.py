@@ -58,8 +58,7 @@ class Expresser:
         parts, source, owned = list(self._intercept), None, []
         for genes, terms in self._sections(chromosome):
             memory = genes[0].memory or Memory()
-            own = [self._part(term, memory) for term in terms]
-            own = [part for part in own if part is not None]
+            own = [part for term in terms if (part := self._part(term, memory)) is not None]
             source = genes[0] if any(part.is_new for part in own) else source
             parts += own
             owned.append((genes, terms, own))

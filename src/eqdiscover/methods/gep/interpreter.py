@@ -15,6 +15,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.methods.gep.elementary import (
     compiled,
     exponential,
+    helper,
     hyperbolic_tangent,
     sine_and_cosine,
 )
@@ -136,7 +137,7 @@ def run(
             _function(operation, constant, left, out, slope)
 
 
-@compiled
+@helper
 def _function(operation: int, constant: float, x: Array, out: Array, slope: Array) -> None:
     if operation == SIN:
         for i in range(len(x)):
@@ -161,7 +162,7 @@ def _function(operation: int, constant: float, x: Array, out: Array, slope: Arra
             out[i] = exponential(constant * slope[i])
 
 
-@compiled
+@helper
 def _raise(x: Array, halves: int, out: Array, slope: Array) -> None:
     root = halves % 2
     for i in range(len(x)):
@@ -174,7 +175,7 @@ def _raise(x: Array, halves: int, out: Array, slope: Array) -> None:
         slope[i] = 0.5 * halves * out[i] / x[i] if x[i] != 0 else 0.0
 
 
-@compiled
+@helper
 def _starting_value(operation: int, purpose: int, draw: float, x: Array) -> float:
     """Scale a random constant, of order one, to the values that it acts on.
 
@@ -204,7 +205,7 @@ def _starting_value(operation: int, purpose: int, draw: float, x: Array) -> floa
     return (draw + 1) / math.sqrt(square)
 
 
-@compiled
+@helper
 def differentiate(
     code: Array,
     rows: tuple[int, int],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.methods.gep.elementary import compiled
+from eqdiscover.methods.gep.elementary import compiled, helper
 from eqdiscover.methods.gep.interpreter import POWER, differentiate, run
 
 FLOOR = 1e-12
@@ -40,7 +40,7 @@ class Model(NamedTuple):
     triangle: Array
 
 
-@compiled
+@helper
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -48,13 +48,13 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@compiled
+@helper
 def _copy(source: Array, out: Array) -> None:
     for i in range(len(source)):
         out[i] = source[i]
 
 
-@compiled
+@helper
 def _project_out(vector: Array, basis: Array, active: Array, count: int, parts: Array) -> float:
     """Remove from `vector` its `parts` along the first columns. Gives its remaining square."""
     for k in range(count):
@@ -67,8 +67,8 @@ def _project_out(vector: Array, basis: Array, active: Array, count: int, parts: 
     return _dot(vector, vector)
 
 
-@compiled
-def _solve_weights(m: Model, strict: bool) -> float:
+@helper
+def _solve_weights(m: Model, strict: np.bool_) -> float:
     """Least squares by Gram-Schmidt. A term that is not finite, or adds nothing, fails the fit if
     `strict`, and is otherwise dropped."""
     terms, basis, triangle = len(m.active), m.basis, m.triangle
@@ -96,12 +96,12 @@ def _solve_weights(m: Model, strict: bool) -> float:
     return error
 
 
-@compiled
+@helper
 def _evaluate(m: Model, k: int, draws: Array) -> None:
     run(m.code, (m.ends[k], m.ends[k + 1]), m.constants, draws, m.columns, m.values, m.slopes)
 
 
-@compiled
+@helper
 def _choose_start(m: Model, k: int, starts: Array) -> None:
     """Give a new term the starting constants with which it best explains the present residual.
 
@@ -127,7 +127,7 @@ def _choose_start(m: Model, k: int, starts: Array) -> None:
         m.active[k] = True
 
 
-@compiled
+@helper
 def _normal_equations(m: Model, rows: Array, adjoints: Array, normal: Array) -> int:
     """The Gauss-Newton system, with its right side last, for the constants listed in `rows`."""
     terms, count = len(m.active), 0
@@ -154,7 +154,7 @@ def _normal_equations(m: Model, rows: Array, adjoints: Array, normal: Array) -> 
     return count
 
 
-@compiled
+@helper
 def _damped_step(normal: Array, count: int, damping: float, step: Array) -> None:
     system = normal.copy()
     for a in range(count):
@@ -171,12 +171,12 @@ def _damped_step(normal: Array, count: int, damping: float, step: Array) -> None
         step[a] = rest / system[a, a]
 
 
-@compiled
+@helper
 def _descend(m: Model, steps: int, tolerance: float) -> float:
     """Levenberg-Marquardt, until a step gains less than `tolerance` of the error."""
     error, damping, width = _solve_weights(m, np.bool_(False)), 1e-3, len(m.code)
     adjoints, normal = np.empty(m.values.shape), np.empty((width, width + 1))
-    rows, step, accepted = m.ends[:1].repeat(width), m.constants.copy(), m.constants.copy()
+    rows, step, accepted = np.empty(width, np.int64), m.constants.copy(), m.constants.copy()
     count, moved = 0, True
     for _ in range(steps):
         if moved:
@@ -200,7 +200,7 @@ def _descend(m: Model, steps: int, tolerance: float) -> float:
     return error
 
 
-@compiled
+@helper
 def _reevaluate(m: Model) -> float:
     for k in range(len(m.active)):
         if m.active[k]:
@@ -208,7 +208,7 @@ def _reevaluate(m: Model) -> float:
     return _solve_weights(m, np.bool_(True))
 
 
-@compiled
+@helper
 def _weakest(m: Model, error: float, prices: Array, limit: int) -> int:
     """The term that is least worth its price, or -1 if all are and there are at most `limit`."""
     terms = len(m.active)
@@ -232,7 +232,7 @@ def _weakest(m: Model, error: float, prices: Array, limit: int) -> int:
     return weakest if lowest < 0 or count > limit else -1
 
 
-@compiled
+@helper
 def _eliminate(m: Model, error: float, prices: Array, limit: int) -> bool:
     """Drop the weakest term for as long as there is one. Tells whether any was dropped."""
     for dropped in range(len(prices) + 1):

@@ -1,17 +1,16 @@
 """The rows that a search sees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.symbols import symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.features.base import Features
+from eqdiscover.features.base import Features, columns
 
 MOST_ROWS = 65_536
 FEWEST_ROWS = 5
@@ -22,13 +21,14 @@ class Table:
     """Finite values in the user's units and in random order, with one column per terminal.
 
     `columns` has the shape (terminals, rows). `excluded` maps terms that may not be reported to
-    their values.
+    their values, and `points` holds the plain symbols.
     """
 
     terminals: tuple[sympy.Expr, ...]
     columns: Array
     target: Array
-    excluded: dict[sympy.Expr, Array]
+    excluded: dict[sympy.Expr, Array] = field(default_factory=dict)
+    points: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def sample(
@@ -42,7 +42,7 @@ class Table:
         expressions = [target, *terminals, *excluded]
         points = features.sample(symbol_names(expressions), MOST_ROWS, rng)
         count = len(next(iter(points.values())))
-        values = np.array([np.broadcast_to(evaluate(e, points), count) for e in expressions], float)
+        values = columns(expressions, points, count).T
         needed = 1 + len(terminals)
         rows = rng.permutation(np.flatnonzero(np.isfinite(values[:needed]).all(axis=0)))
         if len(rows) < FEWEST_ROWS:
@@ -51,8 +51,9 @@ class Table:
                 "Give more data, or change method.terminals."
             )
         values = values[:, rows]
+        points = {name: column[rows] for name, column in points.items()}
         others = dict(zip(excluded, values[needed:], strict=True))
-        return cls(tuple(terminals), values[1:needed], values[0], others)
+        return cls(tuple(terminals), values[1:needed], values[0], others, points)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -65,8 +66,8 @@ class Table:
         """Some rows: the terminals over their scales, the target at unit norm, and its norm."""
         target = self.target[rows]
         norm = root_mean_square(target) * np.sqrt(len(target))
-        columns = np.ascontiguousarray(self.columns[:, rows] / self.scales[:, None])
-        return columns, target / norm, float(norm)
+        scaled = np.ascontiguousarray(self.columns[:, rows] / self.scales[:, None])
+        return scaled, target / norm, float(norm)
 
     def informative_rows(self, count: int, rng: np.random.Generator) -> Array:
         """A sample in which rare extremes of the terminals, such as a shock, get their share."""

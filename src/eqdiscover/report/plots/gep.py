@@ -43,16 +43,17 @@ def _node(expression: sympy.Expr) -> _Node:
             return _Node("/", "function", (_node(above), _node(below)))
     labels = {sympy.Add: "+", sympy.Mul: "×", sympy.Pow: "^"}
     label = labels.get(expression.func, expression.func.__name__)
-    return _Node(label, "function", tuple(map(_node, expression.args)))
+    arguments = expression.as_ordered_terms() if expression.is_Add else expression.args
+    return _Node(label, "function", tuple(map(_node, arguments)))
 
 
 def _tree(equation: Equation) -> Figure:
     root = _node(equation.rhs)
     figure = Figure()
     axes = figure.add_axes((0.01, 0.01, 0.98, 0.88))
-    leaves, depths = count(), []
-    _place(axes, root, 0, leaves, depths)
-    width, depth = next(leaves), max(depths)
+    leaves = count()
+    _place(axes, root, 0, leaves)
+    width, depth = next(leaves), _depth(root)
     figure.set_size_inches(np.clip(0.9 * width, 6.4, 40), np.clip(0.75 * depth + 1.5, 3, 14))
     axes.set(xlim=(-0.7, width - 0.3), ylim=(depth + 0.5, -0.5))
     axes.set_axis_off()
@@ -61,11 +62,14 @@ def _tree(equation: Equation) -> Figure:
     return figure
 
 
-def _place(axes: Axes, node: _Node, depth: int, leaves: Iterator[int], depths: list[int]) -> float:
+def _depth(node: _Node) -> int:
+    return max((1 + _depth(child) for child in node.children), default=0)
+
+
+def _place(axes: Axes, node: _Node, depth: int, leaves: Iterator[int]) -> float:
     """Draw a subtree, with leaves side by side and each parent amid its children. Gives its x."""
-    below = [_place(axes, child, depth + 1, leaves, depths) for child in node.children]
+    below = [_place(axes, child, depth + 1, leaves) for child in node.children]
     across = (below[0] + below[-1]) / 2 if below else next(leaves)
-    depths.append(depth)
     for child in below:
         axes.plot([across, child], [depth, depth + 1], color="0.5", linewidth=1)
     box = {"boxstyle": "round,pad=0.4", "facecolor": COLOURS[node.role], "edgecolor": "0.4"}
