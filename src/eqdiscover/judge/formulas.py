@@ -25,7 +25,10 @@ def has_constants(term: sympy.Expr, question: Question) -> bool:
 def with_refitted_constants(
     features: Features, question: Question, proposal: Proposal, guess: Equation | None
 ) -> Proposal:
-    """The proposal with each candidate's constants fitted to all rows, and its terms pooled."""
+    """The proposal with each candidate's constants fitted to all rows.
+
+    Terms with constants stay out of the pool: mixed freely, they would be a basis for anything.
+    """
     if not proposal.pool:
         return proposal
     refitted = [
@@ -33,7 +36,8 @@ def with_refitted_constants(
         for terms in proposal.candidates
     ]
     candidates = tuple(dict.fromkeys(t for t in refitted if not question.excluded.intersection(t)))
-    pool = dict.fromkeys([*proposal.pool, *(term for terms in candidates for term in terms)])
+    plain = (term for terms in candidates for term in terms if not has_constants(term, question))
+    pool = dict.fromkeys([*proposal.pool, *plain])
     return replace(proposal, candidates=candidates, pool=tuple(pool))
 
 

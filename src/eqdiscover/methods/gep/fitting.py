@@ -16,6 +16,10 @@ from eqdiscover.methods.gep.interpreter import program, run
 from eqdiscover.methods.gep.least_squares import FLOOR
 
 LARGEST_TERM = 32
+# Terms far larger than the target must cancel, as in 1e6*(1 - cos(0.001*x)). That is a polynomial
+# in disguise, and is charged extra size.
+MOST_STRAIN = 30.0
+STRAIN_SIZE = 5
 STARTS = 12
 WAVE_STARTS = 48  # a frequency is found only from close by
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
@@ -113,7 +117,7 @@ class Fitter:
             return NOTHING
         codes = [program(part.term).code for _, part in ordered]
         constants = np.array([value for _, part in ordered for value in part.constants], float)
-        error, weights = least_squares.fit(
+        error, weights, strain = least_squares.fit(
             np.concatenate(codes),
             np.array([0, *accumulate(map(len, codes))]),
             constants,
@@ -126,24 +130,20 @@ class Fitter:
             self.steps,
             self.tolerance,
         )
-        return self._collect(ordered, constants.tolist(), weights.tolist(), error)
+        kept = _kept([part for _, part in ordered], constants.tolist(), weights.tolist())
+        if not all(map(self.allowed, kept)):
+            return self.fit(filter(self.allowed, kept))
+        size = sum(forms.size(part.term) for part in kept) + STRAIN_SIZE * (strain > MOST_STRAIN)
+        return Fit(kept, tuple(filter(None, weights.tolist())), error, size)
 
-    def _collect(
-        self,
-        entries: list[tuple[int, Part]],
-        constants: list[float],
-        weights: list[float],
-        error: float,
-    ) -> Fit:
-        parts, total, end = [], 0, 0
-        for (size, part), weight in zip(entries, weights, strict=True):
-            start, end = end, end + len(part.constants)
-            if weight:
-                parts.append(Part(part.term, tuple(constants[start:end])))
-                total += size
-        if not all(map(self.allowed, parts)):
-            return self.fit(filter(self.allowed, parts))
-        return Fit(tuple(parts), tuple(filter(None, weights)), error, total)
+
+def _kept(parts: list[Part], constants: list[float], weights: list[float]) -> tuple[Part, ...]:
+    kept, end = [], 0
+    for part, weight in zip(parts, weights, strict=True):
+        start, end = end, end + len(part.constants)
+        if weight:
+            kept.append(Part(part.term, tuple(constants[start:end])))
+    return tuple(kept)
 
 
 def values(part: Part, columns: Array) -> Array:

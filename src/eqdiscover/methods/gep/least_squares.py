@@ -244,6 +244,27 @@ def _eliminate(m: Model, error: float, prices: Array, limit: int) -> bool:
     return True
 
 
+@helper
+def _start(m: Model, given: Array, is_new: Array, draws: Array) -> None:
+    """Evaluate the known terms, and then add the new ones in turn."""
+    starts, count = np.empty((len(draws), len(m.code))), 0
+    for row in range(len(m.code)):
+        m.constants[row] = 0.0
+        if m.code[row, 0] <= POWER:
+            m.constants[row] = given[count]
+            for start in range(len(draws)):
+                starts[start, row] = draws[start, count % draws.shape[1]]
+            count += 1
+    for k in range(len(is_new)):
+        m.active[k] = not is_new[k]
+        if m.active[k]:
+            _evaluate(m, k, m.constants)
+    for k in range(len(is_new)):
+        if is_new[k]:
+            _solve_weights(m, np.bool_(False))
+            _choose_start(m, k, starts)
+
+
 @compiled
 def fit(
     code: Array,
@@ -257,12 +278,13 @@ def fit(
     limit: int,
     steps: int,
     tolerance: float,
-) -> tuple[float, Array]:
+) -> tuple[float, Array, float]:
     """Fit terms, and drop those that lower the logarithm of the error by less than their price.
 
     `given` holds the constants in order, NaN where unknown, and receives the fitted ones. `draws`
-    holds a row of random constants for each start of the new terms. Gives the error and the
-    weights, which are zero for the terms dropped.
+    holds a row of random constants for each start of the new terms. Gives the error, the
+    weights, which are zero for the terms dropped, and the strain: the largest norm of a weighted
+    term with constants.
     """
     terms, shape = len(prices), (len(code), len(target))
     active, weights, constants = is_new.copy(), prices.copy(), np.empty(len(code))
@@ -271,27 +293,17 @@ def fit(
     m = Model(
         code, ends, columns, target, active, weights, constants, values, slopes, basis, triangle
     )
-    starts, count = np.empty((len(draws), len(code))), 0
-    for row in range(len(code)):
-        constants[row] = given[count] if code[row, 0] <= POWER else 0.0
-        if code[row, 0] <= POWER:
-            for start in range(len(draws)):
-                starts[start, row] = draws[start, count % draws.shape[1]]
-            count += 1
-    for k in range(terms):
-        active[k] = not is_new[k]
-        if active[k]:
-            _evaluate(m, k, constants)
-    for k in range(terms):
-        if is_new[k]:
-            _solve_weights(m, np.bool_(False))
-            _choose_start(m, k, starts)
+    _start(m, given, is_new, draws)
     error = _descend(m, steps, tolerance)
     while _eliminate(m, error, prices, limit):
         error = _descend(m, steps, tolerance)
-    count = 0
-    for row in range(len(code)):
-        if code[row, 0] <= POWER:
-            given[count] = constants[row]
-            count += 1
-    return error, weights
+    count, strain = 0, 0.0
+    for k in range(terms):
+        column = values[ends[k + 1] - 1]
+        for row in range(ends[k], ends[k + 1]):
+            if code[row, 0] <= POWER:
+                given[count] = constants[row]
+                count += 1
+                if active[k]:
+                    strain = max(strain, abs(weights[k]) * math.sqrt(_dot(column, column)))
+    return error, weights, strain
