@@ -126,7 +126,7 @@ def _solution(system: System) -> Callable[[Array, Array], Array]:
 
 
 def _stretch(system: System, observations: Observations) -> float:
-    """How much too long the x axis is: it is if all sensors sit on the authors' mislabelled nodes."""
+    """The stretch of the authors' x axis if every sensor sits on one of their nodes, or else 1."""
     cells = system.authors_nodes - 1
     nodes = (observations.runs[0].coordinates["x"] - system.left) / system.length * cells
     return system.authors_nodes / cells if np.abs(nodes - np.round(nodes)).max() < 1e-5 else 1.0

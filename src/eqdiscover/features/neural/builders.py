@@ -134,7 +134,7 @@ class BayesianNetwork(_Networks):
         require_whole("features.kept", self.kept, 1, 1000)
         if self.noise_std is not None and not 0 < self.noise_std < np.inf:
             raise UserError(
-                f"features.noise_std is {self.noise_std}; give a number above 0, or null to infer it."
+                f"features.noise_std is {self.noise_std}; give a positive number, or null."
             )
 
     def build(

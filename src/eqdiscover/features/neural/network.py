@@ -53,7 +53,7 @@ class Architecture:
 
 
 def tanh_of_half_(doubled: Tensor) -> Tensor:
-    """tanh(z) in place from 2z, as 2·sigmoid(2z) - 1: on a CPU, several times faster than `tanh`."""
+    """tanh(z) in place from 2z, as 2·sigmoid(2z) - 1: several times faster on a CPU."""
     return torch.add(_MINUS_ONE, doubled.sigmoid_(), alpha=2, out=doubled)
 
 

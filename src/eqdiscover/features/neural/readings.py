@@ -18,7 +18,7 @@ _RESOLUTION = 2.0**-16
 
 @dataclass(frozen=True)
 class Readings:
-    """The values of `field` at `places`, in the user's units. `available` counts unused ones too."""
+    """The values of `field` at `places`, in the user's units, out of `available` in all."""
 
     field: str
     places: Mapping[str, Array]

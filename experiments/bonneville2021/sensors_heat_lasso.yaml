@@ -1,0 +1,3 @@
+# @package _global_
+method:
+  alpha: 0.001
