@@ -38,7 +38,12 @@ def is_monomial(term: Term) -> bool:
 
 @lru_cache(maxsize=CACHE)
 def size(term: Term) -> int:
-    """The term's description length: about one for each symbol, function and constant."""
+    """The description length of a term of the outer sum, where a constant costs as much as `x`."""
+    return max(_length(term), 2)
+
+
+def _length(term: Term) -> int:
+    """About one for each symbol, function and constant."""
     return 1 + sum(map(_factor_size, term)) + any(factor.power < 0 for factor in term)
 
 
@@ -52,7 +57,7 @@ def _factor_size(factor: Factor) -> int:
     # Nested functions and continued fractions can mimic more than their length suggests.
     inner = [other.kind for term in factor.argument for other in term]
     nested = sum(kind not in ALGEBRAIC for kind in inner) if is_function else inner.count("sum")
-    return is_function + sum(map(size, factor.argument)) + raising + 2 * nested
+    return is_function + sum(map(_length, factor.argument)) + raising + 2 * nested
 
 
 def add(left: Sum, right: Sum) -> Sum:
