@@ -25,9 +25,9 @@ def along_axis(matrix: Any, values: Array, axis: int) -> Array:
     return product.reshape(*before, len(matrix), *after)
 
 
-def outer(vectors: Sequence[Array]) -> Array:
-    """The tensor product of one vector per axis."""
-    return reduce(np.multiply.outer, vectors)
+def outer(vectors: Sequence[Array], combine: np.ufunc = np.multiply) -> Array:
+    """The tensor product, or sum, of one vector per axis."""
+    return reduce(combine.outer, vectors)
 
 
 def along_axes(matrices: Sequence[Any], values: Array) -> Array:

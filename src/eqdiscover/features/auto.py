@@ -9,15 +9,59 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.finite_difference import FiniteDifference
+from eqdiscover.features.grid.stencils import is_even
+from eqdiscover.features.grid.survey import Survey, fewest_points, highest_orders, survey
+
+FEW_READINGS = 150
+FEW_IRREGULAR_READINGS = 600
+FEW_POSITIONS = 24
+FEWEST_READINGS = 30
+PRECISE = 1e-3  # the relative error of pointwise derivatives up to which averaging gains nothing
+QUIET = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto:
+    """Splines for sparse data, differences for a clean and fine grid, and else the weak form."""
+
     def build(
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
     ) -> Features:
-        if not observations.gridded:
+        if _sparse(observations, questions):
             from eqdiscover.features.spline import Spline
 
             return Spline().build(observations, questions, rng)
-        return FiniteDifference().build(observations, questions, rng)
+        surveyed = survey(observations, questions, "auto")
+        if _quiet(surveyed):
+            differences = FiniteDifference().from_survey(surveyed, rng)
+            used = surveyed.variables.derivatives(
+                e for q in questions for e in (q.target, *q.symbols)
+            )
+            if differences.relative_error(list(used)) < PRECISE:
+                return differences
+        from eqdiscover.features.weak import Weak
+
+        return Weak().from_survey(surveyed, questions, rng)
+
+
+def _sparse(observations: Observations, questions: Sequence[Question]) -> bool:
+    if not observations.gridded:
+        return True
+    variables, run = observations.variables, max(observations.runs, key=lambda run: run.shape)
+    readings = min(np.isfinite(values).sum() for values in run.fields.values())
+    if readings < 0.7 * np.prod(run.shape):
+        return len(variables.axes) <= 2 and readings < 20_000
+    if not variables.space:
+        even = is_even(run.coordinates["t"], tolerance=0.2)
+        return readings < (FEW_READINGS if even else FEW_IRREGULAR_READINGS)
+    enough = run.shape[0] >= fewest_points(highest_orders(variables, questions))[0]
+    few = len(variables.axes) == 2 and run.shape[1] < FEW_POSITIONS
+    return few and enough and readings >= FEWEST_READINGS
+
+
+def _quiet(surveyed: Survey) -> bool:
+    return all(
+        block.noise[name].level <= QUIET * np.ptp(values)
+        for block in surveyed.blocks
+        for name, values in block.fields.items()
+    )

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from eqdiscover.algebra.library import Question
-from eqdiscover.arrays import Array, along_axis
+from eqdiscover.arrays import along_axis
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.grid.pointwise import PointwiseFeatures, Scheme
+from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.stencils import difference_matrix, half_width
-from eqdiscover.features.grid.survey import Survey, SurveyedRun, survey
+from eqdiscover.features.grid.survey import Block, Survey, survey
 
 MAX_ORDER = 20
 AUTO_ORDERS = (2, 4, 6, 8, 10, 12)
-SAMPLED_LINES = 40
+SAMPLED_VALUES = 10_000
 
 
 class DifferenceFeatures(PointwiseFeatures):
@@ -43,14 +44,14 @@ class FiniteDifference:
 
     def from_survey(self, surveyed: Survey, rng: np.random.Generator) -> DifferenceFeatures:
         schemes = [
-            [self.scheme(run, axis, highest) for axis, highest in enumerate(surveyed.orders)]
-            for run in surveyed.runs
+            [self.scheme(block, axis, highest) for axis, highest in enumerate(surveyed.orders)]
+            for block in surveyed.blocks
         ]
         return DifferenceFeatures(surveyed, schemes, self.max_rows, rng)
 
-    def scheme(self, run: SurveyedRun, axis: int, highest: int) -> Scheme:
-        points = run.coordinates[axis]
-        order = _best_order(run, axis, highest) if self.order == "auto" else int(self.order)
+    def scheme(self, block: Block, axis: int, highest: int) -> Scheme:
+        points = block.coordinates[axis]
+        order = _best_order(block, axis, highest) if self.order == "auto" else int(self.order)
         if len(points) <= 2 * half_width(highest, order):
             raise UserError(
                 f"stencils of order {order} do not fit on an axis of {len(points)} points. "
@@ -63,19 +64,21 @@ class FiniteDifference:
         )
 
 
-def _best_order(run: SurveyedRun, axis: int, highest: int) -> int:
+def _best_order(block: Block, axis: int, highest: int) -> int:
     """The order at which raising it stops paying.
 
     On smooth data each step changes the derivative far less than the step before. With noise or a
     ripple at the scale of the grid it does not, and wider stencils only amplify them.
     """
-    points = run.coordinates[axis]
+    points = block.coordinates[axis]
     orders = [o for o in AUTO_ORDERS if 2 * half_width(highest, o + 2) < 0.6 * len(points)]
     if not highest or len(orders) < 2:
         return 2
     margin = half_width(highest, orders[-1] + 2)
     at = np.arange(margin, len(points) - margin)
-    lines = np.hstack([_some_lines(values, axis) for values in run.fields.values()])
+    lines = np.hstack(
+        [some_lines(v, axis, SAMPLED_VALUES) / (np.ptp(v) or 1) for v in block.fields.values()]
+    )
     estimates = [
         along_axis(difference_matrix(points, highest, order, at), lines, 0)
         for order in (*orders, orders[-1] + 2)
@@ -83,9 +86,3 @@ def _best_order(run: SurveyedRun, axis: int, highest: int) -> int:
     changes = np.linalg.norm(np.diff(estimates, axis=0), axis=(1, 2))
     converging = np.append(changes[1:] < 0.6 * changes[:-1], False)
     return orders[int(np.argmin(converging))]
-
-
-def _some_lines(values: Array, axis: int) -> Array:
-    lines = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)
-    lines = lines[:, :: max(1, lines.shape[1] // SAMPLED_LINES)]
-    return lines / (lines.std() or 1.0)

@@ -1,33 +1,104 @@
 """The noise in a gridded field, estimated from differences that a smooth signal cannot survive."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from eqdiscover.arrays import Array
+from eqdiscover.features.grid.correlation import WHITE, correlated_noise
+from eqdiscover.features.grid.roughness import (
+    ORDER,
+    fitting_order,
+    mean_square,
+    rough_part,
+    some_lines,
+)
+
+BINS = 12
+LEAST_PER_BIN = 150
+UNEVEN_RATIO = 1.5
+QUIETEST = 0.01  # the least variance of any value, relative to the mean
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Noise of variance `constant + proportional * u**2`, and `level**2` on average.
+    """Noise with a root mean square of `level`.
 
-    `correlations` holds, per axis, the correlation at lags 0, 1, 2, ...; white noise has lag 0 only.
+    Its variance is `level**2` times `profile`, where the field has the values in `heights`.
+    `correlations` holds, per axis, the correlation at lags 0, 1, 2, ...
     """
 
     level: float
-    constant: float
-    proportional: float
+    heights: Array
+    profile: Array
     correlations: tuple[Array, ...]
 
+    def variance(self, smooth_values: Array) -> Array:
+        if len(self.profile) == 1:
+            return np.asarray(self.level**2)
+        return self.level**2 * np.interp(smooth_values, self.heights, self.profile)
 
-def estimate_noise(values: Array, coordinates: Sequence[Array]) -> Noise:
-    levels = []
-    for axis, size in enumerate(values.shape):
-        order = min(12, size // 2)
-        levels.append(
-            np.sqrt(np.nanmean(np.diff(values, order, axis) ** 2) / math.comb(2 * order, order))
-        )
-    level = float(min(levels))
-    return Noise(level, level**2, 0.0, (np.ones(1),) * values.ndim)
+    def spectrum(self, axis: int, wavenumbers: Array) -> Array:
+        """The power relative to white noise, at wavenumbers in radians per cell."""
+        correlations = self.correlations[axis]
+        lags = np.arange(len(correlations))
+        power = 2 * np.cos(np.outer(wavenumbers, lags)) @ correlations - 1
+        return np.maximum(power, QUIETEST * (2 * correlations.sum() - 1))
+
+
+def estimate_noise(values: Array, coordinates: tuple[Array, ...]) -> Noise:
+    """White or correlated, uniform or growing with the signal. NaN values are ignored."""
+    lines = [some_lines(values, axis) for axis in range(values.ndim)]
+    variances = [_white_variance(*pair) for pair in zip(lines, coordinates, strict=True)]
+    axis = int(np.argmin(variances))
+    white = variances[axis], (WHITE,) * values.ndim
+    variance, correlations = correlated_noise(values, coordinates) or white
+    heights, groups = grouped_by_height(lines[axis], coordinates[axis])
+    profile = np.array([mean_square(group) for group in groups])
+    counts = np.array([len(group) for group in groups])
+    average = profile @ counts / counts.sum()
+    # Neighbouring differences overlap, so about a quarter of them are independent.
+    doubt = np.exp(3 * np.sqrt(8 / counts))
+    if not (profile / doubt).max() > UNEVEN_RATIO * (profile * doubt).min():
+        return Noise(math.sqrt(variance), heights[:1], np.ones(1), correlations)
+    return Noise(
+        math.sqrt(variance), heights, np.maximum(profile / average, QUIETEST), correlations
+    )
+
+
+def grouped_by_height(lines: Array, points: Array) -> tuple[Array, list[Array]]:
+    """The lines' differences in groups, and the field's typical value in each group."""
+    rough = rough_part(lines, points, 0)
+    windows = np.lib.stride_tricks.sliding_window_view(lines, fitting_order(len(points)) + 1, 0)
+    stride = max(1, rough.size // 30_000)
+    known = np.isfinite(rough[::stride])
+    rough, heights = rough[::stride][known], typical(windows[::stride][known])
+    if not len(rough):
+        return np.zeros(1), [np.zeros(1)]
+    order = np.argsort(heights)
+    rough, heights = rough[order], heights[order]
+    # Even steps in height resolve the peaks, and quantiles a background where most values lie.
+    steps = np.searchsorted(heights, np.linspace(heights[0], heights[-1], BINS + 1))
+    cuts = [0]
+    for cut in np.sort([*steps, *(len(rough) * np.arange(1, 4) // 4)]):
+        if cut - cuts[-1] >= LEAST_PER_BIN and len(rough) - cut >= LEAST_PER_BIN:
+            cuts.append(cut)
+    return np.array([h.mean() for h in np.split(heights, cuts[1:])]), np.split(rough, cuts[1:])
+
+
+def typical(windows: Array) -> Array:
+    """Each window's mean without its extremes, which neither noise nor a spike moves much."""
+    return (windows.sum(-1) - windows.max(-1) - windows.min(-1)) / (windows.shape[-1] - 2)
+
+
+def _white_variance(lines: Array, points: Array) -> float:
+    """Higher orders let less of a coarsely sampled signal through, but are less precise."""
+    variance = mean_square(rough_part(lines, points, 0))
+    doubt = math.exp(3 * math.sqrt(6 / lines.size))
+    for order in (2 * ORDER, 4 * ORDER):
+        finer = mean_square(rough_part(lines, points, 0, order), at_least=20)
+        if finer * doubt * 1.05 > variance:
+            break
+        variance = finer
+    return variance if math.isfinite(variance) else 0.0

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 import sympy
-from scipy import sparse
 
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.symbols import Variables, symbol_names
 from eqdiscover.arrays import Array, along_axes
-from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features, columns, sample_points
-from eqdiscover.features.grid.survey import Survey, SurveyedRun
+from eqdiscover.features.grid.survey import Block, Survey
 from eqdiscover.features.regression import BLOCK_ROWS, Rows
 
 ERROR_STRIDE = 5  # the sizes of noise and error need only some of the rows
@@ -42,9 +40,8 @@ class _Jets:
         variables: Variables,
         fields: Mapping[str, Array],
         matrix: Callable[[int, int], Any],
-        valid: Array,
     ) -> None:
-        self._variables, self._fields, self._matrix, self._valid = variables, fields, matrix, valid
+        self._variables, self._fields, self._matrix = variables, fields, matrix
         self._values: dict[str, Array] = {}
 
     def __getitem__(self, name: str) -> Array:
@@ -52,35 +49,34 @@ class _Jets:
             derivative = self._variables.derivative(name)
             assert derivative is not None
             matrices = [self._matrix(axis, order) for axis, order in enumerate(derivative.orders)]
-            self._values[name] = along_axes(matrices, self._fields[derivative.field])[self._valid]
+            self._values[name] = along_axes(matrices, self._fields[derivative.field]).ravel()
         return self._values[name]
 
 
 class _Lattice:
-    """One run, read at an evenly thinned lattice of its inner nodes."""
+    """One block, read at an evenly thinned lattice of its inner nodes."""
 
     def __init__(
         self,
         variables: Variables,
-        run: SurveyedRun,
+        block: Block,
         schemes: Sequence[Scheme],
         max_rows: int,
         rng: np.random.Generator,
     ) -> None:
-        nodes = _thinned(run, schemes, max_rows)
-        valid = _clear_of_holes(run, schemes, nodes)
-        self.count = int(valid.sum())
-        mesh = np.meshgrid(*map(np.take, run.coordinates, nodes), indexing="ij")
-        self.places = {axis: at[valid] for axis, at in zip(variables.axes, mesh, strict=True)}
+        nodes = _thinned(block, schemes, max_rows)
+        self.count = math.prod(map(len, nodes))
+        mesh = np.meshgrid(*map(np.take, block.coordinates, nodes), indexing="ij")
+        self.places = {axis: at.ravel() for axis, at in zip(variables.axes, mesh, strict=True)}
         main = cache(lambda axis, order: schemes[axis].main(order, nodes[axis]))
         check = cache(lambda axis, order: schemes[axis].check(order, nodes[axis]))
         noisier = {
-            name: values + run.noise[name].level * rng.standard_normal(values.shape, np.float32)
-            for name, values in run.fields.items()
+            name: values + block.noise[name].level * rng.standard_normal(values.shape, np.float32)
+            for name, values in block.fields.items()
         }
-        self.main = _Jets(variables, run.fields, main, valid)
-        self.check = _Jets(variables, run.fields, check, valid)
-        self.noisier = _Jets(variables, noisier, main, valid)
+        self.main = _Jets(variables, block.fields, main)
+        self.check = _Jets(variables, block.fields, check)
+        self.noisier = _Jets(variables, noisier, main)
 
     def read(self, jets: _Jets, names: Sequence[str], rows: slice) -> dict[str, Array]:
         return {n: (self.places[n] if n in self.places else jets[n])[rows] for n in names}
@@ -91,7 +87,7 @@ class _Lattice:
 
 
 class PointwiseFeatures(Features):
-    """One row per node. Each run is scaled by its target's norm, so that all runs count alike."""
+    """One row per node. Each block is scaled by its target's norm, so that all count alike."""
 
     error_model = "propagated"
 
@@ -103,13 +99,10 @@ class PointwiseFeatures(Features):
         rng: np.random.Generator,
     ) -> None:
         self.noise, self.steps, self.notes = survey.noise, survey.steps, survey.notes
-        lattices = [
-            _Lattice(survey.variables, run, axes, max_rows, rng)
-            for run, axes in zip(survey.runs, schemes, strict=True)
+        self._lattices = [
+            _Lattice(survey.variables, block, axes, max_rows, rng)
+            for block, axes in zip(survey.blocks, schemes, strict=True)
         ]
-        self._lattices = [lattice for lattice in lattices if lattice.count]
-        if not self._lattices:
-            raise UserError("every stencil touches a gap in the data. Try features=spline.")
 
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator
@@ -125,12 +118,12 @@ class PointwiseFeatures(Features):
         for lattice in self._lattices:
             norm = np.linalg.norm(lattice.columns(lattice.main, [target], slice(None)))
             weight = 1 / norm if 0 < norm < math.inf else 1.0
-            # Interleaved blocks each span the run, so that a fold is one stretch of time.
-            blocks = math.ceil(lattice.count / BLOCK_ROWS)
-            for first in range(blocks):
-                rows = slice(first, None, blocks)
+            # Interleaved parts each span the whole time, so that a fold is one stretch of it.
+            parts = math.ceil(lattice.count / BLOCK_ROWS)
+            for first in range(parts):
+                rows = slice(first, None, parts)
                 values = lattice.columns(lattice.main, expressions, rows)
-                few = slice(first, None, blocks * ERROR_STRIDE)
+                few = slice(first, None, parts * ERROR_STRIDE)
                 with np.errstate(all="ignore"):
                     noise, error = (
                         weight * (lattice.columns(jets, expressions, few) - values[::ERROR_STRIDE])
@@ -152,8 +145,10 @@ class PointwiseFeatures(Features):
         return worst
 
 
-def _thinned(run: SurveyedRun, schemes: Sequence[Scheme], max_rows: int) -> list[Array]:
-    inner = [len(x) - 2 * scheme.margin for x, scheme in zip(run.coordinates, schemes, strict=True)]
+def _thinned(block: Block, schemes: Sequence[Scheme], max_rows: int) -> list[Array]:
+    inner = [
+        len(x) - 2 * scheme.margin for x, scheme in zip(block.coordinates, schemes, strict=True)
+    ]
     strides = [1] * len(inner)
     while (
         math.prod(-(-size // stride) for size, stride in zip(inner, strides, strict=True))
@@ -164,13 +159,3 @@ def _thinned(run: SurveyedRun, schemes: Sequence[Scheme], max_rows: int) -> list
         scheme.margin + np.arange(0, size, stride)
         for scheme, size, stride in zip(schemes, inner, strides, strict=True)
     ]
-
-
-def _clear_of_holes(run: SurveyedRun, schemes: Sequence[Scheme], nodes: Sequence[Array]) -> Array:
-    if run.holes is None:
-        return np.ones([len(at) for at in nodes], dtype=bool)
-    reaches = [
-        sum(sparse.eye_array(len(x), k=k, format="csr") for k in range(-s.margin, s.margin + 1))[at]
-        for x, s, at in zip(run.coordinates, schemes, nodes, strict=True)
-    ]
-    return along_axes(reaches, run.holes.astype(float)) == 0

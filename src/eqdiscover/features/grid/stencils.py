@@ -14,10 +14,10 @@ def half_width(derivative: int, accuracy: int) -> int:
     return (derivative - 1) // 2 + accuracy // 2 if derivative else 0
 
 
-def is_even(points: Array) -> bool:
-    """Whether the points are evenly spaced, up to the rounding of a file's numbers."""
-    ideal = np.linspace(points[0], points[-1], len(points))
-    return bool(np.abs(points - ideal).max() <= 1e-9 * (points[-1] - points[0]))
+def is_even(points: Array, tolerance: float = 1e-8) -> bool:
+    """Whether the points are within `tolerance` steps of being evenly spaced."""
+    ideal, step = np.linspace(points[0], points[-1], len(points), retstep=True)
+    return bool(np.abs(points - ideal).max() <= tolerance * step + 1e-15 * np.abs(points).max())
 
 
 def difference_matrix(

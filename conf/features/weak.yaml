@@ -1,0 +1,2 @@
+_target_: eqdiscover.features.weak.Weak
+rows: null # null lets it grow with the data

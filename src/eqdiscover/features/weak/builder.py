@@ -1,0 +1,200 @@
+"""Cutting the data into tiles, and presenting their rows as features."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import sympy
+from scipy import linalg
+
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.library import Question
+from eqdiscover.arrays import Array
+from eqdiscover.data.observations import Observations
+from eqdiscover.errors import require_whole
+from eqdiscover.features.base import Features, sample_points
+from eqdiscover.features.grid.survey import Block, Survey, fewest_points, survey
+from eqdiscover.features.regression import Rows
+from eqdiscover.features.weak.axis import FIELD_DEGREE, Basis, SmoothBasis, TestFunctions
+from eqdiscover.features.weak.covariance import residual_covariance
+from eqdiscover.features.weak.resolution import Resolution, resolution, row_counts
+from eqdiscover.features.weak.tile import Tile
+
+HEADROOM = 1.6  # the splines' resolution over that at which the signal sinks into the noise
+TILE_ROWS = 900
+TILE_NODES = 2_000_000
+AXIS_NODES = 700
+PROBED_NODES = 400_000
+NOISELESS = 1e-6
+ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
+SAMPLE_MARGIN = 0.06
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weak:
+    """`rows` is the number of test functions to aim at; None lets it grow with the data."""
+
+    rows: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.rows is not None:
+            require_whole("features.rows", self.rows, 20, 100_000)
+
+    def build(
+        self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
+    ) -> "WeakFeatures":
+        return self.from_survey(survey(observations, questions, WeakFeatures.name), questions, rng)
+
+    def from_survey(
+        self, surveyed: Survey, questions: Sequence[Question], rng: np.random.Generator
+    ) -> "WeakFeatures":
+        points = sum(math.prod(map(len, block.coordinates)) for block in surveyed.blocks)
+        terms = max(len(question.terms) for question in questions)
+        budget = self.rows or max(int(np.clip(2.5 * math.sqrt(points), 400, TILE_ROWS)), 4 * terms)
+        return WeakFeatures(surveyed, budget, rng)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """A tile's part of a block, with the signal's cells and the test functions along each axis."""
+
+    block: Block
+    cells: tuple[float, ...]
+    rows: tuple[float, ...]
+
+    def bases(self, orders: Sequence[int], headroom: float) -> list[Basis]:
+        return [
+            _basis(*axis, math.ceil(headroom * cells))
+            for *axis, cells in zip(self.block.coordinates, orders, self.cells, strict=True)
+        ]
+
+
+class WeakFeatures(Features):
+    name = "weak"
+
+    def __init__(self, surveyed: Survey, budget: int, rng: np.random.Generator) -> None:
+        self.noise, self.steps, self.notes = surveyed.noise, surveyed.steps, surveyed.notes
+        self._survey = surveyed
+        noisy = any(
+            block.noise[name].level > NOISELESS * np.ptp(values)
+            for block in surveyed.blocks
+            for name, values in block.fields.items()
+        )
+        self.error_model = "whitened" if noisy else "propagated"
+        self._plans = [
+            p for block in surveyed.blocks for p in _plans(block, surveyed.orders, budget)
+        ]
+        bases = [plan.bases(surveyed.orders, HEADROOM) for plan in self._plans]
+        nodes = sum(math.prod(len(basis.nodes) for basis in axes) for axes in bases)
+        probes = int(np.clip(PROBED_NODES // nodes, 2 if nodes < TILE_NODES else 1, 6)) * noisy
+        self._tiles = [
+            self._tile(plan, axes, probes, int(rng.integers(2**31)))
+            for plan, axes in zip(self._plans, bases, strict=True)
+        ]
+        self._whitened_for: Equation | None = None
+        self._factors: list[Array] = []
+
+    def sample(
+        self, names: Sequence[str], count: int, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Derivatives at a point need more smoothing than averages do, and no nearby edge."""
+        parts = []
+        for plan in self._plans:
+            tile = self._tile(plan, plan.bases(self._survey.orders, 1.0), 0, 0)
+            inner = tuple(slice(edge := math.ceil(SAMPLE_MARGIN * n), n - edge) for n in tile.shape)
+            jets = tile.jets()
+            values = {
+                name: np.broadcast_to(jets[name], tile.shape)[inner].ravel() for name in names
+            }
+            parts.append(sample_points(values, count, rng))
+        return sample_points({n: np.concatenate([p[n] for p in parts]) for n in names}, count, rng)
+
+    def rows(
+        self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
+    ) -> Iterator[Rows]:
+        averages = [tile.averages([*terms, target]) for tile in self._tiles]
+        if guess is None or self.error_model != "whitened":
+            weighted = [a / size for a, size in zip(averages, self._sizes(target), strict=True)]
+        else:
+            weighted = list(map(_whitened, self._cholesky_factors(guess), averages))
+        for tile, layers in zip(self._tiles, weighted, strict=True):
+            yield Rows(layers[0], tile.places, layers[2:], layers[1:2])
+
+    def _tile(self, plan: _Plan, bases: Sequence[Basis], probes: int, seed: int) -> Tile:
+        tests = [
+            TestFunctions(basis, math.ceil(rows), order)
+            for basis, rows, order in zip(bases, plan.rows, self._survey.orders, strict=True)
+        ]
+        return Tile(self._survey.variables, plan.block, bases, tests, probes, seed)
+
+    def _sizes(self, target: sympy.Expr) -> list[float]:
+        """For each tile, the root mean square of the target over its whole run."""
+        values: dict[int, list[Array]] = {}
+        for tile in self._tiles:
+            values.setdefault(tile.run, []).append(tile.averages([target])[0])
+        sizes = {run: np.sqrt(np.mean(np.vstack(parts) ** 2)) for run, parts in values.items()}
+        return [float(sizes[tile.run]) or 1.0 for tile in self._tiles]
+
+    def _cholesky_factors(self, guess: Equation) -> list[Array]:
+        if guess != self._whitened_for:
+            self._whitened_for, self._factors = guess, []
+            for tile, size in zip(self._tiles, self._sizes(guess.lhs), strict=True):
+                covariance = residual_covariance(tile, guess)
+                error = tile.averages([*guess.terms, guess.lhs])[1] @ [*guess.coefficients, -1]
+                diagonal = np.einsum("ii->i", covariance)
+                diagonal += 1e-8 * diagonal + np.mean(error**2) + (ROW_FLOOR * size) ** 2
+                self._factors.append(
+                    linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+                )
+        return self._factors
+
+
+def _whitened(factor: Array, layers: Array) -> Array:
+    stacked = np.hstack(list(layers))
+    solved = linalg.solve_triangular(factor, stacked, lower=True, check_finite=False)
+    return np.stack(np.hsplit(solved, len(layers)))
+
+
+def _smoothable(points: int, cells: float) -> bool:
+    return cells + FIELD_DEGREE <= points / 1.5
+
+
+def _basis(points: Array, highest: int, cells: int) -> Basis:
+    if _smoothable(len(points), cells):
+        return SmoothBasis(points, highest, cells)
+    return Basis(points, highest)
+
+
+def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
+    """Split a block until each tile's matrices are small, which keeps the cost linear."""
+    resolutions = [resolution(block, axis) for axis in range(len(orders))]
+    sizes = np.array([len(points) for points in block.coordinates])
+    rows = np.minimum(row_counts(resolutions, budget), sizes // 2)
+    nodes = np.array([_node_count(*pair) for pair in zip(sizes, resolutions, strict=True)])
+    pieces = np.ceil(nodes / AXIS_NODES).astype(int)
+    most = np.maximum(sizes // (2 * np.array(fewest_points(orders))), 1)
+    while (rows / pieces).prod() > TILE_ROWS or (nodes / pieces).prod() > TILE_NODES:
+        if (pieces >= most).all():
+            rows = rows * (TILE_ROWS / (rows / pieces).prod()) ** (1 / len(rows))
+            break
+        pieces[np.argmax(np.where(pieces < most, rows / pieces, 0))] += 1
+    cells = tuple(r.fine / count for r, count in zip(resolutions, pieces, strict=True))
+    edges = [
+        np.linspace(0, size, count + 1, dtype=int)
+        for size, count in zip(sizes, pieces, strict=True)
+    ]
+    for box in product(*(map(slice, ends[:-1], ends[1:]) for ends in edges)):
+        part = replace(
+            block,
+            coordinates=tuple(x[side] for x, side in zip(block.coordinates, box, strict=True)),
+            fields={name: values[box] for name, values in block.fields.items()},
+            bridged={name: values[box] for name, values in block.bridged.items()},
+        )
+        yield _Plan(part, cells, tuple(rows / pieces))
+
+
+def _node_count(points: int, signal: Resolution) -> int:
+    cells = HEADROOM * signal.fine
+    return min(points, 2 * int(cells + FIELD_DEGREE)) if _smoothable(points, cells) else points

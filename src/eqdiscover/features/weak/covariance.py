@@ -1,0 +1,103 @@
+"""The covariance that the data's noise gives an equation's rows.
+
+To first order, a row's residual is the integral of the noise against `sum(D^b(test) * g_b)`, where
+the fields g_b come from the equation's slopes by Leibniz's rule. Test functions are products over
+axes, so the covariance of all rows takes a few small matrix products per pair of orders.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations_with_replacement, product
+from typing import Any
+
+import numpy as np
+
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.arrays import Array, along_axes, along_axis, outer
+from eqdiscover.features.weak.axis import TestFunctions
+from eqdiscover.features.weak.integrands import integrands, slope
+from eqdiscover.features.weak.tile import Tile, coloured
+
+Orders = tuple[int, ...]
+
+NODES_PER_CELL = 4
+
+
+def residual_covariance(tile: Tile, equation: Equation) -> Array:
+    covariance = np.zeros((tile.count, tile.count))
+    for field, loads in _loads(tile, equation).items():
+        covariance += _field_covariance(tile, field, loads)
+    return covariance
+
+
+def _loads(tile: Tile, equation: Equation) -> dict[str, dict[Orders, Array]]:
+    """For each field, the g_b by their orders b."""
+    jets, variables = tile.jets(), tile.variables
+    loads: dict[str, dict[Orders, Any]] = defaultdict(lambda: defaultdict(float))
+    for term, coefficient in [(equation.lhs, -1.0), *equation.by_term().items()]:
+        for factor, outside, inner in integrands(term, variables):
+            for name, (field, inside) in variables.derivatives([inner]).items():
+                values = np.nan_to_num(evaluate(slope(inner, name), jets), posinf=0, neginf=0)
+                for kept in product(*(range(order + 1) for order in inside)):
+                    moved = [total - part for total, part in zip(inside, kept, strict=True)]
+                    ways = math.prod(map(math.comb, inside, kept)) * (-1) ** sum(moved)
+                    load = _differentiated(tile, values, moved) * (coefficient * factor * ways)
+                    loads[field][tuple(np.add(outside, kept).tolist())] += load
+    return loads
+
+
+def _differentiated(tile: Tile, values: Array, orders: Sequence[int]) -> Array:
+    for axis, (basis, order) in enumerate(zip(tile.bases, orders, strict=True)):
+        if order:
+            values = along_axes([None] * axis + [basis.refit], np.broadcast_to(values, tile.shape))
+            values = along_axis(basis.derivative(order, False), values, axis)
+    return values
+
+
+def _field_covariance(tile: Tile, field: str, loads: dict[Orders, Array]) -> Array:
+    axes = [
+        _Overlaps(test, colour, {orders[axis] for orders in loads})
+        for axis, (test, colour) in enumerate(zip(tile.tests, tile.colours(field), strict=True))
+    ]
+    thinned = tuple(axis.nodes for axis in axes)
+    size = np.broadcast_to(np.sqrt(tile.variance(field)), tile.shape)[thinned]
+    weighted = {b: size * np.broadcast_to(load, tile.shape)[thinned] for b, load in loads.items()}
+    # The first axis goes last, so that all pairs with the same orders along it share its product.
+    stages: dict[tuple[int, int], Any] = defaultdict(float)
+    for a, b in combinations_with_replacement(sorted(loads), 2):
+        values = weighted[a] * weighted[b] * (0.5 if a == b else 1.0)
+        for axis in range(len(axes) - 1, 0, -1):
+            values = along_axis(axes[axis].products(a[axis], b[axis]), values, axis)
+        stages[a[0], b[0]] += values
+    entries = along_axis(
+        np.hstack([axes[0].products(*pair) for pair in stages]),
+        np.concatenate([*stages.values()]),
+        0,
+    )
+    places, stride = [], 1
+    for axis in reversed(axes):
+        places.insert(0, (axis.first * tile.count + axis.second) * stride)
+        stride *= axis.count
+    half = np.zeros((tile.count, tile.count))
+    half.ravel()[outer(places, np.add)] = entries
+    return half + half.T
+
+
+class _Overlaps:
+    """The pairs of one axis's test functions that overlap, on nodes thinned to a few per cell."""
+
+    def __init__(self, test: TestFunctions, colour: Any, orders: set[int]) -> None:
+        self.count, nodes = test.weights(0).shape
+        stride = max(1, nodes // (NODES_PER_CELL * test.cells))
+        self.nodes = slice(stride // 2, None, stride)
+        self._values = {
+            order: math.sqrt(stride) * coloured(test.moved(order), colour)[:, self.nodes]
+            for order in orders
+        }
+        support = (sum(np.abs(values) for values in self._values.values()) > 0).astype(float)  # type: ignore[attr-defined]
+        self.first, self.second = np.nonzero(support @ support.T)
+
+    def products(self, first: int, second: int) -> Array:
+        return self._values[first][self.first] * self._values[second][self.second]

@@ -1,0 +1,78 @@
+"""The symbolic side of the weak form: derivatives that can move out, and the noise's bias."""
+
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import sympy
+
+from eqdiscover.algebra.symbols import Variables, symbol
+
+PAIR = "&"  # joins two names into that of their noises' covariance
+
+
+class Integrand(NamedTuple):
+    """A term as `factor` times the derivative of `inner` with the given orders."""
+
+    factor: float
+    orders: tuple[int, ...]
+    inner: sympy.Expr
+
+
+@lru_cache(maxsize=8192)
+def integrands(term: sympy.Expr, variables: Variables) -> tuple[Integrand, ...]:
+    """A sum's parts, each with as many derivatives outside as plain rules can move there."""
+    return tuple(_integrand(part, variables) for part in sympy.Add.make_args(term))
+
+
+def _integrand(part: sympy.Expr, variables: Variables) -> Integrand:
+    factor, term = part.as_coeff_Mul()
+    derivatives = [(s, d) for s, d in variables.derivatives([term]).items() if any(d.orders)]
+    if len(derivatives) == 1:
+        name, derivative = derivatives[0]
+        field, powers = symbol(derivative.field), dict(term.as_powers_dict())
+        power = powers.pop(field, 0)
+        if powers == {symbol(name): 1} and sympy.S(power).is_Integer:
+            if power == 0 or (power > 0 and sum(derivative.orders) == 1):
+                return Integrand(
+                    float(factor) / float(power + 1), derivative.orders, field ** (power + 1)
+                )
+    return Integrand(float(factor), (0,) * len(variables.axes), term)
+
+
+@lru_cache(maxsize=8192)
+def slope(expression: sympy.Expr, name: str) -> sympy.Expr:
+    """The partial derivative. Monomials skip SymPy's general rule, which is many times slower."""
+    variable = symbol(name)
+    if variable not in expression.free_symbols:
+        return sympy.S.Zero
+    if expression.is_Add:
+        return sympy.Add(*(slope(part, name) for part in expression.args))
+    holders = [f for f in sympy.Mul.make_args(expression) if variable in f.free_symbols]
+    base, power = holders[0].as_base_exp()
+    if len(holders) == 1 and base == variable and power.is_Integer:
+        return sympy.Mul(power, expression, variable**-1)
+    return expression.diff(variable)
+
+
+@lru_cache(maxsize=8192)
+def noise_bias(expression: sympy.Expr, variables: Variables) -> sympy.Expr:
+    """What Gaussian noise adds to the expression on average, in terms of the noisy values.
+
+    For u**2 it is the variance and for u**3 it is 3*u times that. It is exact up to degree five.
+    """
+    first = _curvature(expression, variables)
+    if not expression.is_polynomial():
+        return first
+    return first - _curvature(first, variables) / 2
+
+
+def _curvature(expression: sympy.Expr, variables: Variables) -> sympy.Expr:
+    used = variables.derivatives([expression])
+    return sympy.Add(
+        *(
+            sympy.Mul(sympy.S.Half if a == b else 1, second, symbol(a + PAIR + b))
+            for a, b in combinations_with_replacement(used, 2)
+            if used[a].field == used[b].field and (second := slope(slope(expression, a), b)) != 0
+        )
+    )

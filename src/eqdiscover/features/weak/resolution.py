@@ -1,0 +1,91 @@
+"""How finely the data's signal varies along each axis, and the supports that follow from it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.features.grid.noise import Noise
+from eqdiscover.features.grid.roughness import some_lines
+from eqdiscover.features.grid.survey import Block
+from eqdiscover.features.weak.axis import FIELD_DEGREE, SplineFit, clamped_knots
+
+LADDER_RATIO = 1.2
+FEWEST_CELLS = 4
+LADDER_VALUES = 25_000
+NUMERICAL_NOISE = 1e-7
+MAIN_SHARE = 0.9
+FEWEST_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The spline cells along an axis that hold most of the signal, and all of it above the noise."""
+
+    main: int
+    fine: int
+
+
+def resolution(block: Block, axis: int) -> Resolution:
+    points = block.coordinates[axis]
+    most = len(points) // 2 - FIELD_DEGREE // 2
+    steps = max(math.ceil(math.log(max(most, 1) / FEWEST_CELLS, LADDER_RATIO)), 0)
+    ladder = sorted({int(cells) for cells in np.geomspace(FEWEST_CELLS, max(most, 1), steps)})
+    fit = cache(
+        lambda cells: SplineFit(points, clamped_knots(points, cells, FIELD_DEGREE), FIELD_DEGREE)
+    )
+    found = [
+        _Ladder(some_lines(values, axis, LADDER_VALUES), block.noise[name], axis, fit).climb(ladder)
+        for name, values in block.fields.items()
+    ]
+    return Resolution(max(r.main for r in found), max(r.fine for r in found))
+
+
+class _Ladder:
+    """Spline fits of growing resolution to some lines of one field."""
+
+    def __init__(self, lines: Array, noise: Noise, axis: int, fit) -> None:  # type: ignore[no-untyped-def]
+        self._lines, self._noise, self._axis, self._fit = lines - lines.mean(0), noise, axis, fit
+        self._total = float(self._lines.var())
+        self._variance = float(np.mean(noise.variance(lines))) + NUMERICAL_NOISE**2 * self._total
+        self._lost = cache(self._lost_signal)
+
+    def climb(self, ladder: Sequence[int]) -> Resolution:
+        correlations = [np.square(c).sum() for c in self._noise.correlations]
+        doubt = 0.01 + 4 * math.sqrt(2 * math.prod(correlations) / self._lines.size)
+        unseen = doubt * self._variance
+        minor = unseen + (1 - MAIN_SHARE) * max(self._total - self._variance, 0)
+        rungs = [*ladder, len(self._lines)]
+        main, fine = (
+            rungs[
+                bisect_left(ladder, True, key=lambda cells, limit=limit: self._lost(cells) <= limit)
+            ]
+            for limit in (minor, unseen)
+        )
+        return Resolution(main, max(main, fine))
+
+    def _lost_signal(self, cells: int) -> float:
+        """The variance that the fit leaves, less the noise's share of it."""
+        fit = self._fit(cells)
+        residual = self._lines - fit.design @ fit.coefficients(self._lines)
+        kept = (cells + FIELD_DEGREE) / len(self._lines)
+        passed = self._noise.spectrum(self._axis, np.linspace(0, np.pi * kept, 16)).mean() * kept
+        return float(np.vdot(residual, residual)) / residual.size - self._variance * max(
+            1 - passed, 0
+        )
+
+
+def row_counts(resolutions: Sequence[Resolution], budget: int) -> list[int]:
+    """Test functions per axis: as fine as the signal, or in proportion to its main scales if that
+    is over budget, but never too wide to see those."""
+    wanted = np.array([max(r.fine + FEWEST_CELLS, FEWEST_ROWS) for r in resolutions], dtype=float)
+    needed = np.minimum([max(r.main, FEWEST_ROWS) for r in resolutions], wanted)
+    for growth in np.geomspace(max(wanted / needed), 1, 60):
+        counts = np.minimum(needed * growth, wanted)
+        if counts.prod() <= budget:
+            break
+    return [int(count) for count in counts]

@@ -1,0 +1,188 @@
+"""One box of data in the weak form: the averages of any term, and how noise changes them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Derivative, Variables
+from eqdiscover.arrays import Array, along_axes, along_axis, outer
+from eqdiscover.features.grid.survey import Block
+from eqdiscover.features.weak.axis import Basis, TestFunctions, colouring
+from eqdiscover.features.weak.integrands import PAIR, Integrand, integrands, noise_bias
+
+PROBE_SIZE = 1e-3  # small, so that a probe shows the linear effect of noise
+BRIDGING_GAIN = 2.0  # the variance that a bridged value adds to its neighbourhood's sum
+SPECTRUM_POINTS = 65
+
+
+class Jets(dict[str, Array]):
+    """Coordinates, fields and derivatives at the nodes, each computed when first asked for."""
+
+    def __init__(
+        self, tile: "Tile", coefficients: Mapping[str, Array], *, check: bool = False
+    ) -> None:
+        self._tile, self._coefficients, self._check = tile, coefficients, check
+        self._partial: dict[Derivative, Array] = {}
+        nodes = np.meshgrid(*(basis.nodes for basis in tile.bases), indexing="ij", sparse=True)
+        super().__init__(zip(tile.variables.axes, nodes, strict=True))
+
+    def __missing__(self, name: str) -> Array:
+        meanings = [self._tile.variables.derivative(part) for part in name.split(PAIR)]
+        first, *second = (meaning for meaning in meanings if meaning)
+        self[name] = self._tile.covariance(first, *second) if second else self._values(first)
+        return self[name]
+
+    def _values(self, derivative: Derivative) -> Array:
+        """Differentiate along the leading axes, sharing the work on all but the last of them."""
+        field, orders = derivative
+        if not orders:
+            return self._coefficients[field]
+        if derivative not in self._partial:
+            axis = len(orders) - 1
+            values = self._values(Derivative(field, orders[:-1]))
+            matrix = self._tile.bases[axis].derivative(orders[-1], self._check)
+            self._partial[derivative] = (
+                values if matrix is None else along_axis(matrix, values, axis)
+            )
+        return self._partial[derivative]
+
+
+class Tile:
+    """Averages are computed once per term and kept; the fields at the nodes are not."""
+
+    def __init__(
+        self,
+        variables: Variables,
+        block: Block,
+        bases: Sequence[Basis],
+        tests: Sequence[TestFunctions],
+        probes: int,
+        seed: int,
+    ) -> None:
+        self.variables, self.bases, self.tests, self.run = variables, bases, tests, block.run
+        self.shape = tuple(len(basis.nodes) for basis in bases)
+        self._noise, self._probes, self._seed = block.noise, probes, seed
+        self._coefficients = {name: self._reduced(values) for name, values in block.fields.items()}
+        self._bridged = block.bridged
+        self._checked = not all(basis.smoothed for basis in bases)
+        self._averages: dict[sympy.Expr, Array] = {}
+        self.colours = cache(self._colours)
+        self._responses = cache(self._response)
+        centres = np.meshgrid(*(test.centres for test in tests), indexing="ij")
+        self.places = {axis: at.ravel() for axis, at in zip(variables.axes, centres, strict=True)}
+        self.count = centres[0].size
+
+    def jets(self) -> Jets:
+        return Jets(self, self._coefficients)
+
+    def averages(self, expressions: Sequence[sympy.Expr]) -> Array:
+        """Shape (2 + probes, rows, expressions): the values, their error, and draws of their noise."""
+        if new := [e for e in dict.fromkeys(expressions) if e not in self._averages]:
+            with np.errstate(all="ignore"):
+                self._averages.update(zip(new, np.stack(list(self._layers(new)), 1), strict=True))
+        return np.stack([self._averages[expression] for expression in expressions], axis=2)
+
+    def variance(self, field: str) -> Array:
+        """The variance of the data's noise at the nodes."""
+        noise = self._noise[field]
+        variance = noise.variance(self.jets()[field] if len(noise.profile) > 1 else np.zeros(()))
+        if field in self._bridged:
+            share = Jets(self, {field: self._reduced(self._bridged[field].astype(float))})[field]
+            variance = variance * np.maximum(1 + BRIDGING_GAIN * share, 0.5)
+        return variance
+
+    def covariance(self, first: Derivative, second: Derivative) -> Array:
+        """Between the noises in two derivatives of one field, at each node."""
+        orders = enumerate(zip(first.orders, second.orders, strict=True))
+        return self.variance(first.field) * outer(
+            [
+                np.einsum(
+                    "ij,ij->i", *(self._responses(first.field, axis, order) for order in pair)
+                )
+                for axis, pair in orders
+            ]
+        )
+
+    def _layers(self, expressions: Sequence[sympy.Expr]) -> Iterator[Array]:
+        parts = [integrands(expression, self.variables) for expression in expressions]
+        jets = self.jets()
+        plain = self._integrate(parts, jets)
+        if self._probes:
+            biases = [
+                [p._replace(inner=noise_bias(p.inner, self.variables)) for p in s] for s in parts
+            ]
+            yield plain - self._integrate(biases, jets)
+        else:
+            yield plain
+        del jets
+        if self._checked:
+            yield self._integrate(parts, Jets(self, self._coefficients, check=True), True) - plain
+        else:
+            yield np.zeros_like(plain)
+        rng = np.random.default_rng(self._seed)
+        sizes = {name: PROBE_SIZE * np.sqrt(self.variance(name)) for name in self._coefficients}
+        for _ in range(self._probes):
+            probed = {n: c + self._draw(n, sizes[n], rng) for n, c in self._coefficients.items()}
+            yield (self._integrate(parts, Jets(self, probed)) - plain) / PROBE_SIZE
+
+    def _integrate(
+        self, sums: Sequence[Sequence[Integrand]], jets: Jets, check: bool = False
+    ) -> Array:
+        """Shape (sums, rows)."""
+        averages = np.zeros((len(sums), self.count))
+        first_axis: dict[tuple[sympy.Expr, int], Array] = {}
+        for average, parts in zip(averages, sums, strict=True):
+            for factor, orders, inner in parts:
+                if inner == 0:
+                    continue
+                first, *others = (
+                    t.weights(o, check) for t, o in zip(self.tests, orders, strict=True)
+                )
+                if (inner, orders[0]) not in first_axis:
+                    values = np.ascontiguousarray(
+                        np.broadcast_to(evaluate(inner, jets), self.shape)
+                    )
+                    first_axis[inner, orders[0]] = along_axis(first, values, 0)
+                average += (
+                    factor * along_axes([None, *others], first_axis[inner, orders[0]]).ravel()
+                )
+        return averages
+
+    def _reduced(self, values: Array) -> Array:
+        for axis, basis in enumerate(self.bases):
+            values = basis.reduce(values, axis)
+        return values
+
+    def _draw(self, field: str, size: Array, rng: np.random.Generator) -> Array:
+        """Coefficients of noise like the data's. Random signs do as well as Gaussian values."""
+        signs = 2 * rng.integers(2, size=self.shape, dtype=np.int8) - 1
+        draw = signs * size.astype(float).reshape(size.shape or (1,))
+        for axis, (basis, colour) in enumerate(zip(self.bases, self.colours(field), strict=True)):
+            draw = draw * colour if isinstance(colour, float) else along_axis(colour, draw, axis)
+            draw = draw if basis.refit is None else along_axis(basis.refit, draw, axis)
+        return draw
+
+    def _colours(self, field: str) -> list[Any]:
+        band = np.linspace(0, math.pi, SPECTRUM_POINTS)
+        return [
+            colouring(basis, self._noise[field].spectrum(axis, band / basis.cells_per_node))
+            for axis, basis in enumerate(self.bases)
+        ]
+
+    def _response(self, field: str, axis: int, order: int) -> Array:
+        """From unit white values at the nodes to the noise in a derivative there."""
+        basis = self.bases[axis]
+        matrix = basis.derivative(order, False)
+        matrix = np.eye(len(basis.nodes)) if matrix is None else matrix
+        return coloured(
+            matrix if basis.refit is None else matrix @ basis.refit, self.colours(field)[axis]
+        )
+
+
+def coloured(matrix: Array, colour: Any) -> Array:
+    return matrix * colour if isinstance(colour, float) else matrix @ colour
