@@ -14,7 +14,7 @@ from eqdiscover.algebra.parser import parse
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.problems.base import Case, Truth
-from eqdiscover.solvers.cache import cached
+from eqdiscover.cache import cached
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import fourier_resample
 
