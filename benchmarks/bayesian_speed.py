@@ -116,11 +116,10 @@ def _derivatives(architecture: Architecture) -> tuple[float, float]:
             found.append(torch.autograd.grad(found[-1].sum(), inputs, create_graph=more)[0][:, 1])
         return torch.stack(found).detach()
 
-    def by_taylor() -> torch.Tensor:
-        with one_thread():
-            return derivatives(architecture, weights, points, ORDERS)[:, 0]
+    def by_taylor() -> np.ndarray:
+        return derivatives(architecture.units, weights.numpy(), points.numpy(), ORDERS)[:, 0]
 
-    torch.testing.assert_close(by_taylor(), by_autograd(), rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(by_taylor(), by_autograd(), rtol=1e-3, atol=1e-5)
     return _best(by_autograd), _best(by_taylor)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import BayesianRidge
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import LibraryOptions, build_question
 from eqdiscover.algebra.symbols import symbol
 from eqdiscover.data.observations import Observations, Points
@@ -11,6 +12,7 @@ from eqdiscover.methods.blr import Blr, bayesian_ridge
 from eqdiscover.report.plots import blr as plot
 
 A, B, C, D = map(symbol, "abcd")
+ANSWER = Equation(symbol("y"), (A, B), (2.0, -0.5), (0.1, 0.1))
 
 
 def propose(method, coefficients, noise=1e-3, seed=0, **library):
@@ -77,15 +79,16 @@ def test_the_intervals_cover_the_truth():
     scores = []
     for seed in range(40):
         proposal = propose(Blr(), [1, -2, 3, 4], noise=0.5, seed=seed, only=list("abcd"))
-        equation = proposal.details[0].rounds[0].equation
+        equation = proposal.conclude(ANSWER).whole
         scores.append((np.array(equation.coefficients) - [1, -2, 3, 4]) / equation.stds)
     assert np.std(scores) == pytest.approx(1, abs=0.2)
 
 
-def test_the_plot_shows_the_first_and_last_rounds():
-    (detail,) = propose(Blr(threshold=0.1), [2, -0.5, 0.15, 0]).details
+def test_the_plot_shows_the_library_and_the_answer():
+    detail = propose(Blr(threshold=0.1), [2, -0.5, 0.15, 0]).conclude(ANSWER)
     figure = plot.draw(detail)["coefficient_intervals"]
-    assert [axes.get_title() for axes in figure.axes] == ["5 terms", "2 terms"]
+    assert [len(axes.containers) for axes in figure.axes] == [5, 2]
+    assert [len(fit["terms"]) for fit in detail.summary()["rounds"]] == [5, 3, 2]
 
 
 def test_a_negative_threshold_is_refused():

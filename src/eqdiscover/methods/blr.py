@@ -1,6 +1,8 @@
 """Bayesian linear regression with sequential thresholding (Bonneville and Earls, 2021)."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -53,43 +55,41 @@ def bayesian_ridge(factor: Array, count: int) -> Posterior:
 
 @dataclass(frozen=True)
 class Round:
-    """One fit. `shares` are the coefficients for columns and a target of unit norm."""
+    """One fit: in the user's units, and for columns and a target of unit norm."""
 
     equation: Equation
-    shares: Array
     posterior: Posterior
 
     @classmethod
     def of(cls, regression: Regression) -> "Round":
-        """The rows of a smoothed field share their errors, which the regression cannot know. So
-        each `std` adds what the features' own error would do if half of it lay along that term.
-        """
         norms = regression.norms
-        factor = regression.factor / norms
-        posterior = bayesian_ridge(factor, regression.count)
-        vector = np.append(posterior.mean, -1) / norms
-        shared = max(vector @ regression.error @ vector, 0.0) / 2
-        variances = posterior.covariance.diagonal() * (1 + posterior.noise_precision * shared)
-        units = norms[-1] / norms[:-1]
+        posterior = bayesian_ridge(regression.factor / norms, regression.count)
+        units, variances = norms[-1] / norms[:-1], posterior.covariance.diagonal()
         means, stds = (tuple((v * units).tolist()) for v in (posterior.mean, np.sqrt(variances)))
         equation = Equation(regression.target, regression.terms, means, stds)
-        return cls(equation, posterior.mean, posterior)
+        return cls(equation, posterior)
 
 
 @dataclass(frozen=True)
 class Thresholding:
-    """The fits from the whole library down, and the threshold that the first one met."""
+    """The fits from the whole library down, and the threshold that the first one met.
+
+    A round's `stds` take its rows as independent, which those of a smoothed field are not. Those of
+    `whole`, the first round again, and of the judge's `answer` include the features' own error.
+    """
 
     kind: ClassVar[str] = "blr"
     rounds: tuple[Round, ...]
     threshold: float | None
+    whole: Equation
+    answer: Equation
 
     def summary(self) -> dict[str, Any]:
         rounds = [
             {
                 "terms": [text(term) for term in fit.equation.terms],
                 "coefficients": list(fit.equation.coefficients),
-                "stds": list(fit.equation.stds),
+                "independent_stds": list(fit.equation.stds),
                 "noise_precision": fit.posterior.noise_precision,
                 "prior_precision": fit.posterior.prior_precision,
             }
@@ -116,28 +116,34 @@ class Blr:
 
     def propose(self, features: Features, question: Question, rng: np.random.Generator) -> Proposal:
         regression = features.regression(question.target, question.terms)
-        if self.threshold is not None:
-            return self._pinned(features, question, Round.of(regression), self.threshold)
-        rounds = [Round.of(regression)] if question.known_form else _descending(regression)
-        candidates = tuple(fit.equation.terms for fit in rounds)
-        return Proposal(candidates, question.terms, details=(Thresholding(tuple(rounds), None),))
+        first = Round.of(regression)
+        if self.threshold is None:
+            rounds = [first] if question.known_form else _descending(regression, first)
+            proposal = Proposal(tuple(fit.equation.terms for fit in rounds), question.terms)
+        else:
+            rounds, last = _pinned(features, question, first, self.threshold)
+            proposal = Proposal((last.terms,), coefficients=last.coefficients)
+        whole = _with_shared_error(features, regression, first)
+        return replace(
+            proposal, conclude=partial(Thresholding, tuple(rounds), self.threshold, whole)
+        )
 
-    def _pinned(
-        self, features: Features, question: Question, first: Round, threshold: float
-    ) -> Proposal:
-        rounds, equation = [first], first.equation
-        while not question.known_form:
-            survivors = _survivors(equation, threshold, question.max_terms)
-            if survivors.terms == equation.terms:
-                break
-            equation, threshold = survivors, 2 * threshold
-            if equation.terms:
-                # As in the authors' code, the rows are weighted afresh for the terms that remain.
-                guess = equation if features.error_model == "propagated" else None
-                rounds.append(Round.of(features.regression(equation.lhs, equation.terms, guess)))
-                equation = rounds[-1].equation
-        details = (Thresholding(tuple(rounds), self.threshold),)
-        return Proposal((equation.terms,), coefficients=equation.coefficients, details=details)
+
+def _pinned(
+    features: Features, question: Question, first: Round, threshold: float
+) -> tuple[list[Round], Equation]:
+    """The rounds of the paper's rule, and what is left after them."""
+    rounds, equation = [first], first.equation
+    while not question.known_form:
+        survivors = _survivors(equation, threshold, question.max_terms)
+        if survivors.terms == equation.terms:
+            break
+        equation, threshold = survivors, 2 * threshold
+        if equation.terms:
+            # As in the authors' code, the rows are weighted afresh for the terms that remain.
+            rounds.append(Round.of(features.regression(equation.lhs, equation.terms, equation)))
+            equation = rounds[-1].equation
+    return rounds, equation
 
 
 def _survivors(equation: Equation, threshold: float, most: int | None) -> Equation:
@@ -150,11 +156,11 @@ def _survivors(equation: Equation, threshold: float, most: int | None) -> Equati
     return Equation(equation.lhs, tuple(kept), tuple(kept.values()))
 
 
-def _descending(regression: Regression) -> list[Round]:
+def _descending(regression: Regression, first: Round) -> list[Round]:
     """Double the threshold until one term is left."""
-    rounds, threshold = [Round.of(regression)], FIRST_SHARE
+    rounds, threshold = [first], FIRST_SHARE
     while len(regression.terms) > 1:
-        sizes = np.abs(rounds[-1].shares)
+        sizes = np.abs(rounds[-1].posterior.mean)
         kept = np.flatnonzero(sizes >= min(threshold, sizes.max()))
         if threshold > sizes.max():
             kept = kept[:1]
@@ -163,3 +169,13 @@ def _descending(regression: Regression) -> list[Round]:
             rounds.append(Round.of(regression))
         threshold *= 2
     return rounds
+
+
+def _with_shared_error(features: Features, regression: Regression, fit: Round) -> Equation:
+    """The fit with the features' own `stds`, or else as if half their error lay along each term."""
+    if refitted := features.refit(fit.equation):
+        return replace(fit.equation, stds=refitted.stds)
+    vector = np.append(fit.posterior.mean, -1) / regression.norms
+    shared = max(vector @ regression.error @ vector, 0.0) / 2
+    widening = math.sqrt(1 + fit.posterior.noise_precision * shared)
+    return replace(fit.equation, stds=tuple(widening * std for std in fit.equation.stds))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,11 +7,12 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from eqdiscover import pipeline  # noqa: E402
+from eqdiscover.algebra.equation import Equation  # noqa: E402
 from eqdiscover.algebra.library import LibraryOptions, build_question  # noqa: E402
 from eqdiscover.algebra.symbols import symbol  # noqa: E402
 from eqdiscover.data.observations import Grid, Observations, Points  # noqa: E402
 from eqdiscover.errors import UserError  # noqa: E402
-from eqdiscover.features.neural import builders, terms  # noqa: E402
+from eqdiscover.features.neural import builders, terms, training  # noqa: E402
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork  # noqa: E402
 from eqdiscover.methods.blr import Blr  # noqa: E402
 from eqdiscover.report.plots import network  # noqa: E402
@@ -71,9 +73,12 @@ def test_the_posterior_covers_the_truth_and_widens_where_readings_lack(features)
     assert spread[gap].mean() > 1.3 * spread[places["x"] < 1.5].mean()
 
 
-def test_the_rows_give_the_coefficients(features):
-    factor = features.regression(U_T, [U_X, U_XX]).factor
-    assert np.linalg.lstsq(factor[:, :2], factor[:, 2])[0] == pytest.approx([-0.6, 0.1], rel=0.1)
+def test_the_credible_intervals_are_narrow_and_hold_the_truth(features):
+    equation = features.refit(Equation(U_T, (U_X, U_XX), (0.0, 0.0)))
+    assert (
+        np.abs(np.subtract(equation.coefficients, [-0.6, 0.1])) < 2 * np.array(equation.stds)
+    ).all()
+    assert max(equation.stds) < 0.02
 
 
 def test_rows_hold_the_mean_of_each_term_under_the_papers_weights(features, monkeypatch):
@@ -112,6 +117,34 @@ def test_a_change_of_units_changes_only_the_coefficients():
     first, second = (discover(TINY, data).equations[0].by_term() for data in (readings(), changed))
     assert second[U_X] == pytest.approx(first[U_X] * 1e-3 / 60, rel=1e-3)
     assert second[U_XX] == pytest.approx(first[U_XX] * 1e-6 / 60, rel=1e-3)
+
+
+def test_samples_are_reused_for_the_same_data_and_settings_only(monkeypatch, tmp_path):
+    monkeypatch.setenv("EQDISCOVER_CACHE", str(tmp_path))
+    descents, descend = [], training.descend
+    monkeypatch.setattr(training, "descend", lambda *a: descents.append(1) or descend(*a))
+    keeping = replace(TINY, cache=True)
+    first, again = (build(b, readings()) for b in (keeping, replace(keeping, weighted=False)))
+    assert len(descents) == 1
+    assert first.details()[0].sampling == again.details()[0].sampling
+    build(keeping, readings(noise=0.02))
+    build(replace(keeping, leapfrog=4), readings())
+    assert len(descents) == 3
+
+
+def test_the_preset_draws_both_networks_beside_the_truth(command, monkeypatch):
+    monkeypatch.setattr(builders, "PlainNetwork", partial(PlainNetwork, steps=20))
+    small = ["chains=2", "descent_steps=600", "warmup=20", "draws=6", "leapfrog=20", "cache=false"]
+    status, _, results = command(
+        "experiment=bonneville2021", "method=bnn_blr", *(f"features.{key}" for key in small)
+    )
+    ((folder, result),) = results.items()
+    assert status == 0
+    assert len(result["details"]["blr"]["rounds"][0]["terms"]) == 11
+    assert result["details"]["blr"]["threshold"] == 0.005
+    assert result["details"]["network"]["rmse"] < result["details"]["network"]["dnn_rmse"]
+    for picture in ("network_field", "network_slices", "coefficient_intervals"):
+        assert (folder / f"{picture}.png").exists()
 
 
 def test_a_fixed_noise_level_is_kept():

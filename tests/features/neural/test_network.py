@@ -51,7 +51,7 @@ def test_the_posterior_gradient_is_that_of_its_energy():
     torch.testing.assert_close(difference / 2e-6, (posterior.gradient(position) * change).sum(1))
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("width", [3, 8, 11])
 @pytest.mark.parametrize(
     "wanted",
     [
@@ -61,15 +61,21 @@ def test_the_posterior_gradient_is_that_of_its_energy():
         [(3,)],
     ],
 )
-def test_taylor_mode_agrees_with_nested_autograd(wanted, device, monkeypatch):
-    monkeypatch.setattr(taylor, "BLOCK_VALUES", 20)  # several blocks, the last of them short
-    architecture = Architecture(len(wanted[0]), 4, 3)
-    weights = 0.7 * normal(2, architecture.size, device=device)
-    points = normal(architecture.inputs, 7, seed=1, device=device)
-    found = taylor.derivatives(architecture, weights, points, wanted)
+def test_taylor_mode_agrees_with_nested_autograd(wanted, width):
+    architecture = Architecture(len(wanted[0]), width, 3)
+    weights = 1.5 / np.sqrt(width) * normal(2, architecture.size)
+    points = normal(architecture.inputs, taylor.BLOCK + 7, seed=1)
+    found = taylor.derivatives(architecture.units, weights.numpy(), points.numpy(), wanted)
     copies = points.repeat(2, 1, 1).requires_grad_()
     for orders, values in zip(wanted, found, strict=True):
         expected = reference(architecture, weights, copies)
         for axis in np.repeat(range(len(orders)), orders):
             expected = torch.autograd.grad(expected.sum(), copies, create_graph=True)[0][:, axis]
-        torch.testing.assert_close(values, expected.detach())
+        expected = expected.detach().numpy()
+        np.testing.assert_allclose(values, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_one_unit_is_tanh_to_single_precision_everywhere():
+    x = np.append(np.linspace(-12, 12, 2001), [-1e30, 1e30]).astype(np.float32)
+    values = taylor.derivatives([1, 1, 1], np.array([[1.0, 0, 1, 0]]), x[None], [(0,)])
+    np.testing.assert_allclose(values[0, 0], np.tanh(x), atol=4e-7)

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from eqdiscover.arrays import Array
 from eqdiscover.features.neural.network import Architecture
 from eqdiscover.features.neural.readings import Readings
 from eqdiscover.features.neural.taylor import Orders, derivatives
-from eqdiscover.features.neural.training import one_thread
 
 
 @dataclass(frozen=True)
@@ -20,18 +18,15 @@ class Ensemble:
     readings: Readings
     architecture: Architecture
     weights: Array
-    device: torch.device
 
     def derivatives(self, places: Mapping[str, Array], wanted: Sequence[Orders]) -> Array:
         """Derivatives of the standardised field, of shape (wanted, chains, draws, points).
 
         They stay in single precision and in scaled units, which `in_units` undoes for a block.
         """
-        weights = torch.as_tensor(self.weights, device=self.device).flatten(0, 1)
-        points = torch.as_tensor(self.readings.inputs(places), device=self.device)
-        with one_thread():
-            values = derivatives(self.architecture, weights, points, wanted)
-        return values.cpu().numpy().reshape(len(wanted), *self.weights.shape[:2], -1)
+        weights = self.weights.reshape(-1, self.architecture.size)
+        values = derivatives(self.architecture.units, weights, self.readings.inputs(places), wanted)
+        return values.reshape(len(wanted), *self.weights.shape[:2], -1)
 
     def in_units(self, scaled: Array, orders: Orders) -> Array:
         readings = self.readings

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eqdiscover.arrays import Array
+from eqdiscover.cache import cached
 from eqdiscover.features.neural.ensemble import Ensemble
 from eqdiscover.features.neural.hmc import Sampler
 from eqdiscover.features.neural.network import Architecture
@@ -16,6 +19,8 @@ from eqdiscover.features.neural.training import choose_device, fit_plain, sample
 
 if TYPE_CHECKING:
     from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
+
+TRAINING_MODULES = ("network", "posterior", "descent", "hmc", "training")
 
 
 def posterior_draws(
@@ -36,7 +41,7 @@ def posterior_draws(
         seed=seed,
         device=device,
     )
-    every_draw = Ensemble(readings, architecture, outcome["weights"], device)
+    every_draw = Ensemble(readings, architecture, outcome["weights"])
     kept = np.linspace(keys.draws - 1, 0, min(keys.kept, keys.draws)).astype(int)[::-1]
     thinned = replace(every_draw, weights=outcome["weights"][:, kept])
     return thinned, Sampling.of(every_draw, outcome)
@@ -54,10 +59,16 @@ def plain_networks(keys: "PlainNetwork", readings: Readings, seeds: Sequence[int
         for seed in seeds
     ]
     weights = np.array([[outcome["weights"]] for outcome in outcomes])
-    return Ensemble(readings, architecture, weights, device)
+    return Ensemble(readings, architecture, weights)
 
 
 def _trained(
     train: Callable[..., dict[str, Array]], readings: Readings, cache: bool, **settings: Any
 ) -> dict[str, Array]:
-    return train(*readings.standardised(), **settings)
+    points, values = readings.standardised()
+    compute = partial(train, points, values, **settings)
+    if not cache:
+        return compute()
+    # The source is part of the key, so that no version is handed the samples of another.
+    sources = [(files(__package__) / f"{name}.py").read_bytes() for name in TRAINING_MODULES]
+    return cached(train.__name__, (points.tobytes(), values.tobytes(), settings, sources), compute)

@@ -26,9 +26,14 @@ class Architecture:
     depth: int
 
     @property
+    def units(self) -> list[int]:
+        """How many units each layer has, from the inputs to the output."""
+        return [self.inputs, *[self.width] * self.depth, 1]
+
+    @property
     def shapes(self) -> list[tuple[int, int]]:
         """Each layer's numbers of inputs and outputs."""
-        return list(pairwise([self.inputs, *[self.width] * self.depth, 1]))
+        return list(pairwise(self.units))
 
     @property
     def size(self) -> int:
@@ -52,7 +57,7 @@ class Architecture:
         return row
 
 
-def tanh_of_half_(doubled: Tensor) -> Tensor:
+def _tanh_of_half_(doubled: Tensor) -> Tensor:
     """tanh(z) in place from 2z, as 2·sigmoid(2z) - 1: several times faster on a CPU."""
     return torch.add(_MINUS_ONE, doubled.sigmoid_(), alpha=2, out=doubled)
 
@@ -85,7 +90,7 @@ class Passes:
         values = self._values
         for index, (matrix, bias) in enumerate(self._layers[:-1]):
             torch.baddbmm(bias, matrix, values[index], beta=2, alpha=2, out=values[index + 1])
-            tanh_of_half_(values[index + 1])
+            _tanh_of_half_(values[index + 1])
         matrix, bias = self._layers[-1]
         return torch.baddbmm(bias, matrix, values[-2], out=values[-1])[:, 0]
 

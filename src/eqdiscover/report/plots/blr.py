@@ -1,6 +1,7 @@
-"""Each coefficient's interval, in the first and the last round of thresholding."""
+"""Each coefficient's interval: with the whole library, and in the answer."""
 
 import numpy as np
+import sympy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -8,32 +9,32 @@ from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.methods.blr import Thresholding
 
 MOST_TERMS = 30
+WIDTH = 1.96  # in standard deviations
 
 
 def draw(thresholding: Thresholding) -> dict[str, Figure]:
-    first = thresholding.rounds[0]
-    largest = sorted(np.argsort(-np.abs(first.shares))[:MOST_TERMS])
-    names = [text(first.equation.terms[index], 4) for index in largest]
-    # A pinned threshold ends on the answer. Otherwise the judge picks, mostly among the last few.
-    shown = [first, *thresholding.rounds[1:][-3 if thresholding.threshold is None else -1 :]]
-    size = (1.4 + 2.7 * max(len(shown), 1.5), 1.5 + 0.26 * len(names))
-    figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
-    rows = {first.equation.terms[index]: row for row, index in enumerate(largest)}
-    for axes, fit in zip(panels, shown, strict=True):
-        _intervals(axes, fit.equation, rows)
-    panels[0].set_yticks(range(len(names)), names)
-    panels[0].set_ylim(len(names) - 0.5, -0.5)
-    figure.suptitle(f"Coefficients for {text(first.equation.lhs, 4)}, with 95% intervals")
+    whole, answer = thresholding.whole, thresholding.answer
+    shares = np.abs(thresholding.rounds[0].posterior.mean)
+    largest = [whole.terms[index] for index in sorted(np.argsort(-shares)[:MOST_TERMS])]
+    terms = list(dict.fromkeys([*largest, *answer.terms]))
+    figure = Figure(figsize=(9, 1.5 + 0.27 * len(terms)), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    _intervals(left, whole, terms)
+    _intervals(right, answer, terms)
+    left.set_title(f"All {len(whole.terms)} terms", fontsize="medium")
+    right.set_title("The answer", fontsize="medium")
+    left.set_yticks(range(len(terms)), [text(term, 4) for term in terms])
+    left.set_ylim(len(terms) - 0.5, -0.5)
+    figure.suptitle(f"Coefficients for {text(whole.lhs, 4)}, with 95% intervals")
     return {"coefficient_intervals": figure}
 
 
-def _intervals(axes: Axes, equation: Equation, rows: dict[object, int]) -> None:
-    for term, mean, std in zip(equation.terms, equation.coefficients, equation.stds, strict=True):
-        if term in rows:
-            colour = "C0" if abs(mean) > 1.96 * std else "0.55"
-            axes.errorbar(mean, rows[term], xerr=1.96 * std, fmt="o", ms=4, color=colour, capsize=2)
+def _intervals(axes: Axes, equation: Equation, terms: list[sympy.Expr]) -> None:
+    """Intervals that hold zero are grey."""
+    stds = equation.stds or [0.0] * len(equation.terms)
+    for term, mean, std in zip(equation.terms, equation.coefficients, stds, strict=True):
+        if term in terms:
+            colour = "C0" if abs(mean) > WIDTH * std else "0.55"
+            axes.errorbar(mean, terms.index(term), xerr=WIDTH * std, fmt="o", ms=4, color=colour)
     axes.axvline(0, color="k", lw=0.6)
     axes.grid(axis="y", alpha=0.3)
-    count = len(equation.terms)
-    axes.set_title(f"{count} term{'s' * (count != 1)}", fontsize="medium")
