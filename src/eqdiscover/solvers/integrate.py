@@ -11,7 +11,7 @@ from eqdiscover.algebra.symbols import AXES
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.solvers.interpolation import Drive
-from eqdiscover.solvers.marching import Control, Status, march
+from eqdiscover.solvers.marching import Control, Status, Stepper, march
 from eqdiscover.solvers.periodic import PeriodicStepper
 from eqdiscover.solvers.system import System, first_order_system, variables_of
 
@@ -93,15 +93,14 @@ def _frames(
     if periodic:
         if not all(evenly_spaced(axis) for axis in space.values()):
             raise UserError("a periodic axis must be evenly spaced. Resample the start.")
-        stepper: PeriodicStepper | BoundedStepper
-        stepper = PeriodicStepper(system, space, start, drive, times[0])
+        stepper: Stepper = PeriodicStepper(system, space, start, drive, times[0])
     elif len(space) == 1:
         from eqdiscover.solvers.bounded import BoundedStepper
 
         stepper = BoundedStepper(system, space, start, drive, times[0])
     else:
         raise UserError("a domain that is not periodic can have only one axis of space.")
-    return map(stepper.values, times[1:], march(stepper, stepper.start, times, control))
+    return march(stepper, times, control)
 
 
 def _axes(coordinates: Mapping[str, ArrayLike]) -> tuple[Array, dict[str, Array]]:

@@ -21,17 +21,6 @@ def polynomial_weights(offsets: Array) -> Array:
     return inverse * (factorials / scale**orders)[..., None]
 
 
-def local_matrix(nodes: Array, places: Array, order: int = 0, width: int = TIME_NODES) -> Array:
-    """The matrix from values at `nodes` to a derivative at `places`, by the nearest nodes."""
-    width = min(width, len(nodes))
-    first = np.clip(np.searchsorted(nodes, places) - width // 2, 0, len(nodes) - width)
-    columns = first[:, None] + np.arange(width)
-    weights = polynomial_weights(nodes[columns] - places[:, None])[:, order]
-    matrix = np.zeros((len(places), len(nodes)))
-    np.put_along_axis(matrix, columns, weights, axis=1)
-    return matrix
-
-
 def fourier_resample(values: Array, shape: tuple[int, ...]) -> Array:
     """Periodic values on another number of points along each of the last axes."""
     for axis, wanted in zip(range(-len(shape), 0), shape, strict=True):

@@ -18,6 +18,12 @@ MEAN_WEIGHT = 1e-3  # of a state's mean in its size, so that an offset does not 
 class Stepper(Protocol):
     """A scheme of fourth order on states whose first axis runs over the system's states."""
 
+    start: Array
+
+    def values(self, time: float, state: Array) -> Array:
+        """The states on the caller's grid."""
+        ...
+
     def step(self, time: float, state: Array, size: float) -> tuple[Array, Array]:
         """The state one step later, and an estimate of its error."""
         ...
@@ -51,8 +57,9 @@ class Control:
         return self.status == "finished"
 
 
-def march(stepper: Stepper, state: Array, times: Array, control: Control) -> Iterator[Array]:
-    """The state at each of `times[1:]`, until `control` calls a halt."""
+def march(stepper: Stepper, times: Array, control: Control) -> Iterator[Array]:
+    """The values at each of `times[1:]`, until `control` calls a halt."""
+    state = stepper.start
     scales = stepper.norms(state, MEAN_WEIGHT)
     wanted = span = times[-1] - times[0]
     for end in times[1:]:
@@ -70,7 +77,7 @@ def march(stepper: Stepper, state: Array, times: Array, control: Control) -> Ite
                 control.status = "blew_up"
             if not control.proceed(scales):
                 return
-        yield state
+        yield stepper.values(end, state)
 
 
 def _excess(errors: Array, scales: Array, control: Control) -> float:

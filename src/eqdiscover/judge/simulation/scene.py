@@ -1,0 +1,132 @@
+"""The part of the data that is simulated: complete, smoothed, and no finer than it need be."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from eqdiscover.arrays import Array
+from eqdiscover.data.observations import Grid, Observations, Run
+from eqdiscover.errors import UserError
+from eqdiscover.features.grid.survey import Block, survey
+from eqdiscover.judge.simulation.smoothing import best_width, seam_roughness, smooth
+from eqdiscover.solvers.integrate import evenly_spaced
+from eqdiscover.solvers.interpolation import fourier_resample
+from eqdiscover.solvers.periodic import fast_size
+
+MOST_VALUES = 1_500_000
+MOST_TIMES = 20_000
+LEAST_TIMES = 12
+LEAST_PERIODIC = 8
+MOST_BOUNDED = 1000
+LOST_POWER = 1e-8
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`data` holds the readings, with NaN where there are none, and `smooth` the solver's input.
+
+    `smooth` may be coarser in space. `lead_in` frames are smoothed too one-sidedly to start from.
+    """
+
+    data: Grid
+    smooth: Grid
+    periodic: bool
+    noise: Mapping[str, float]
+    lead_in: int
+
+    def on_data_grid(self, values: Array) -> Array:
+        return fourier_resample(values, self.data.shape[1:]) if self.periodic else values
+
+
+def prepare(
+    observations: Observations, names: list[str], every_frame: bool, *, wrap: bool
+) -> Scene:
+    """The largest complete box of the longest run.
+
+    `every_frame` forbids thinning it in time, and `wrap` lets it be taken as periodic.
+    """
+    run = max(observations.runs, key=lambda run: run.shape)
+    blocks = survey(Observations((_affordable(run, names, every_frame),)), [], "auto").blocks
+    block = max(blocks, key=lambda block: math.prod(map(len, block.coordinates)))
+    axes = block.coordinates
+    widths = {
+        name: [best_width(values, x, axis, block.noise[name]) for axis, x in enumerate(axes)]
+        for name, values in block.fields.items()
+    }
+    fields = {n: smooth(values, axes[0], 0, widths[n][0]) for n, values in block.fields.items()}
+    periods = [_period(fields, axes[axis], axis) for axis in range(1, len(axes))]
+    periodic = wrap and all(periods)
+    if not periodic and len(periods) > 1:
+        raise UserError("the data is not periodic, and edges are taken from it only in 1-D.")
+    box = (slice(None), *(slice(period if periodic else None) for period in periods))
+    fields = {name: values[box] for name, values in fields.items()}
+    for axis in range(1, len(axes)):
+        fields = {
+            n: smooth(v, axes[axis], axis, widths[n][axis], periodic) for n, v in fields.items()
+        }
+    coordinates = {n: x[side] for n, x, side in zip(run.coordinates, axes, box, strict=True)}
+    data = Grid(coordinates, {name: _readings(block, name)[box] for name in names})
+    smoothed = Grid(coordinates, fields)
+    if periodic:
+        smoothed = _fewer_modes(smoothed)
+    else:
+        data, smoothed = _fewer_points(data), _fewer_points(smoothed)
+    lead_in = min(math.ceil(max(width[0] for width in widths.values())), len(axes[0]) // 20)
+    return Scene(data, smoothed, periodic, {n: block.noise[n].level for n in names}, lead_in)
+
+
+def _affordable(run: Run, names: list[str], every_frame: bool) -> Grid:
+    """A large run is thinned in time where only a start is taken from it, and else cut short."""
+    count = int(
+        np.clip(MOST_VALUES // (len(names) * math.prod(run.shape[1:])), LEAST_TIMES, MOST_TIMES)
+    )
+    thinned = len(run.shape) > 2 and not every_frame
+    frames = slice(None, None, math.ceil(run.shape[0] / count)) if thinned else slice(count)
+    coordinates = {**run.coordinates, "t": run.coordinates["t"][frames]}
+    return Grid(coordinates, {name: run.fields[name][frames] for name in names})
+
+
+def _readings(block: Block, name: str) -> Array:
+    values = block.fields[name]
+    return np.where(block.bridged[name], np.nan, values) if name in block.bridged else values
+
+
+def _period(fields: Mapping[str, Array], points: Array, axis: int) -> int:
+    """The number of points in one period, one less if the end repeats the start, or 0 if none."""
+    if len(points) < LEAST_PERIODIC or not evenly_spaced(points):
+        return 0
+    roughness = {
+        count: max(
+            seam_roughness(values[(slice(None),) * axis + (slice(count),)], axis)
+            for values in fields.values()
+        )
+        for count in (len(points), len(points) - 1)
+    }
+    count = min(roughness, key=roughness.__getitem__)
+    return count if roughness[count] <= 1 else 0
+
+
+def _fewer_modes(grid: Grid) -> Grid:
+    coordinates = dict(grid.coordinates)
+    for axis, (name, x) in list(enumerate(coordinates.items()))[1:]:
+        modes = max(_modes_needed(values, axis) for values in grid.fields.values())
+        if (count := fast_size(max(2.5 * modes, 32))) < len(x):
+            period = (x[-1] - x[0]) * len(x) / (len(x) - 1)
+            coordinates[name] = x[0] + period * np.arange(count) / count
+    shape = tuple(len(x) for x in coordinates.values())[1:]
+    return Grid(coordinates, {n: fourier_resample(v, shape) for n, v in grid.fields.items()})
+
+
+def _modes_needed(values: Array, axis: int) -> int:
+    spectrum = np.abs(np.fft.rfft(values[:: math.ceil(len(values) / 20)], axis=axis)) ** 2
+    power = np.moveaxis(spectrum, axis, 0).reshape(spectrum.shape[axis], -1).sum(axis=1)
+    tails = np.cumsum(power[:0:-1])
+    return int(np.sum(tails > LOST_POWER * tails[-1]))
+
+
+def _fewer_points(grid: Grid) -> Grid:
+    kept = slice(None, None, math.ceil(grid.shape[1] / MOST_BOUNDED))
+    coordinates = {name: x if name == "t" else x[kept] for name, x in grid.coordinates.items()}
+    return Grid(coordinates, {name: values[:, kept] for name, values in grid.fields.items()})
