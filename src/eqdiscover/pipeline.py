@@ -103,7 +103,9 @@ class _Pipeline:
                 from eqdiscover.judge.refinement import refinable, refine
 
                 if refinable(observations, questions):
-                    findings, more, inferred = refine(observations, questions, findings, proposals)
+                    findings, more, inferred = refine(
+                        observations, questions, findings, proposals, features
+                    )
                     details, noise = (*details, *more), inferred or noise
         for proposal, finding in zip(proposals, findings, strict=True):
             details += proposal.details

@@ -55,6 +55,10 @@ class Features(ABC):
     ) -> Regression:
         return compress(target, tuple(terms), self.rows(target, terms, guess), self.error_model)
 
+    def refit(self, equation: Equation) -> Equation | None:
+        """Coefficients and errors for the judge's terms, from features that know more than it."""
+        return None
+
     def details(self) -> tuple[Detail, ...]:
         return ()
 

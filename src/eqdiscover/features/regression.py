@@ -75,7 +75,7 @@ class Regression:
             folds=tuple(triangular(fold[:, chosen]) for fold in self.folds),
             noise=self.noise[np.ix_(chosen, chosen)],
             error=self.error[np.ix_(chosen, chosen)],
-            kept=Rows(self.kept.values[:, chosen], self.kept.places),
+            kept=_picked(self.kept, slice(None), chosen),
         )
 
     def split(self, fold: int) -> tuple[Array, Array]:
@@ -109,10 +109,12 @@ def compress(
             folds[fold] = np.linalg.qr(np.vstack([folds[fold], part]), mode="r")
         noise += _gram(block.noise, size, usable)
         error += _gram(block.error, size, usable)
-        kept.append(_every(stride, Rows(values, block.places)))
+        complete = block.noise is not None and block.noise.shape[1] == size
+        rows = Rows(values, block.places, block.noise if complete else None)
+        kept.append(_picked(rows, slice(None, None, stride)))
         count += size
         while count > stride * KEPT_ROWS:
-            kept, stride = [_every(2, rows) for rows in kept], 2 * stride
+            kept, stride = [_picked(rows, slice(None, None, 2)) for rows in kept], 2 * stride
     if not usable[-1]:
         raise UserError(f"the target {target} is not finite everywhere in the data. Change it.")
     if count < FOLDS:
@@ -143,11 +145,16 @@ def _gram(draws: Array | None, size: int, usable: Array) -> Array | float:
     return gram * size / len(flat)
 
 
-def _every(stride: int, rows: Rows) -> Rows:
-    places = {name: values[::stride].copy() for name, values in rows.places.items()}
-    return Rows(rows.values[::stride].copy(), places)
+def _picked(rows: Rows, which: slice, columns: slice | list[int] = slice(None)) -> Rows:
+    places = {name: values[which].copy() for name, values in rows.places.items()}
+    noise = None if rows.noise is None else rows.noise[:, which, columns].copy()
+    return Rows(rows.values[which, columns].copy(), places, noise)
 
 
 def _joined(parts: Sequence[Rows], usable: Array) -> Rows:
     places = {name: np.concatenate([p.places[name] for p in parts]) for name in parts[0].places}
-    return Rows(np.vstack([part.values for part in parts]) * usable, places)
+    draws = [part.noise for part in parts if part.noise is not None]
+    noise = np.concatenate(draws, axis=1) if len(draws) == len(parts) else None
+    if noise is not None:
+        noise = np.where(usable & np.isfinite(noise), noise, 0.0)
+    return Rows(np.vstack([part.values for part in parts]) * usable, places, noise)

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import sympy
 
-from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression
+from eqdiscover.judge.artefacts import scheme_error
 from eqdiscover.judge.constants import constant_columns
 from eqdiscover.judge.design import Design, Fit, term_cost
 from eqdiscover.judge.formulas import has_constants, respells, with_refitted_constants
+from eqdiscover.judge.omissions import Omission, sentinels, strongest_omission
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import ERROR_MARGIN, Selector
 from eqdiscover.judge.structure import strongest_drift
@@ -23,76 +25,65 @@ from eqdiscover.result import Finding
 
 REWEIGHTINGS = 3
 AS_SIMPLE = 0.5  # in terms
-HINT = 10.0  # in chi-squared
 
 
 def judge(features: Features, question: Question, proposal: Proposal) -> Finding:
     """Choose, reweight the rows for the choice, and choose again until it holds."""
     hearing = _Hearing(features, question, proposal, None)
     for _ in range(REWEIGHTINGS if features.error_model == "whitened" else 0):
-        guess = hearing.design.equation(hearing.chosen)
+        guess = hearing.equation
         hearing = _Hearing(features, question, proposal, guess)
-        if hearing.design.equation(hearing.chosen).terms == guess.terms:
+        if _alike(hearing.equation, guess):
             break
+    if proposal.pool and features.steps and question.variables.order(question.target):
+        error = scheme_error(features, question, hearing.guess, hearing.selector, hearing.chosen)
+        if error:
+            hearing = _Hearing(features, question, proposal, hearing.guess, error)
     return hearing.finding()
 
 
+def _alike(first: Equation, second: Equation) -> bool:
+    """Whether the two would weight the rows much the same."""
+    pairs = zip(first.coefficients, second.coefficients, strict=False)
+    return first.terms == second.terms and all(math.isclose(a, b, rel_tol=0.25) for a, b in pairs)
+
+
 class _Hearing:
-    """One choice among the candidates, with the rows weighted for one guess."""
+    """One choice among the candidates, with the rows weighted for one guess.
+
+    `artefact` is the error of the scheme that simulated the data, which the target is freed of.
+    """
 
     def __init__(
-        self, features: Features, question: Question, proposal: Proposal, guess: Equation | None
+        self,
+        features: Features,
+        question: Question,
+        proposal: Proposal,
+        guess: Equation | None,
+        artefact: Equation | None = None,
     ) -> None:
         proposal = with_refitted_constants(features, question, proposal, guess)
         self._features, self._question, self._proposal = features, question, proposal
-        self._guess = guess
+        self.guess, self._artefacts = guess, artefact.terms if artefact else ()
+        self._target = question.target - (artefact.rhs if artefact else 0)
         offered = [*proposal.pool, *(term for terms in proposal.candidates for term in terms)]
         self._terms = tuple(dict.fromkeys([*question.terms, *offered]))
         self._positions = {term: index for index, term in enumerate(self._terms)}
-        self.design = Design(self._regression(self._terms))
+        self._design = Design(self._regression(self._terms))
         costs = [
             term_cost(term, question.variables, evolved=index >= len(question.terms))
             for index, term in enumerate(self._terms)
         ]
-        self._selector = Selector(self.design, costs, question.max_terms)
+        self.selector = Selector(self._design, costs, question.max_terms, features.scattered)
         self.chosen = self._choose()
-
-    def _subset(self, terms: Sequence[sympy.Expr]) -> Subset:
-        return tuple(sorted({self._positions[term] for term in terms}))
-
-    def _choose(self) -> Fit:
-        candidates = [self._subset(terms) for terms in self._proposal.candidates]
-        if self._question.known_form:
-            return self.design.fit(self._subset(self._question.terms))
-        if self._proposal.pool:
-            pool = self._subset(self._proposal.pool)
-            return self._selector.choose(self._selector.shortlist(candidates, pool))
-        if len(candidates) == 1:
-            return self.design.fit(candidates[0])
-        return self._selector.choose(candidates)
+        self.equation = self._equation(self.chosen)
 
     def finding(self) -> Finding:
         chosen = self.chosen
-        regression = self.design.regression.subset(chosen.subset)
-        widened = regression
-        if slopes := constant_columns(regression.terms, self._question.terms):
-            widened = self._regression([*regression.terms, *slopes])
-        equation = estimate(regression, widened)
-        if self._proposal.coefficients is not None:
-            pinned = dict(
-                zip(self._proposal.candidates[0], self._proposal.coefficients, strict=True)
-            )
-            equation = replace(
-                equation, coefficients=tuple(pinned.get(t, 0.0) for t in equation.terms)
-            )
-        rivals = self._rivals()
-        missing, doubtful = self._further_terms()
+        regression = self._design.regression.subset(chosen.subset)
+        equation, rivals = self._estimated(regression), self._rivals()
         noise_known = self._features.error_model != "unknown"
-        drift = None
-        if noise_known:
-            vector = self.design.vector(chosen.subset, chosen.shares)[[*chosen.subset, -1]]
-            drift = strongest_drift(regression, vector)
-        hidden = self._selector.price * chosen.variance + ERROR_MARGIN * chosen.error
+        hidden = self.selector.price * chosen.variance + ERROR_MARGIN * chosen.error
         evidence = Evidence(
             equation,
             chosen,
@@ -100,47 +91,78 @@ class _Hearing:
             noise_known,
             self._question.known_form,
             rivals,
-            drift,
-            missing,
-            doubtful,
-            blind=math.sqrt(hidden / max(self.design.fit(()).misfit, 1e-300)),
+            strongest_drift(regression, chosen.shares) if noise_known else None,
+            self._omission(tolerated(chosen, noise_known)),
+            blind=math.sqrt(hidden / max(self._design.fit(()).misfit, 1e-300)),
         )
         verdict, reason = decide(evidence)
+        if self._artefacts:
+            names = ", ".join(map(text, self._artefacts))
+            reason += (
+                f" Traces of {names} were set aside as the error of a simulation on this grid."
+            )
         listed = tuple(rivals) if verdict == "ambiguous" else ()
         error = held_out_error(regression)
         return Finding(equation, verdict, reason, listed, error, evidence.correlation)
 
     def _regression(self, terms: Sequence[sympy.Expr]) -> Regression:
-        return self._features.regression(self._question.target, terms, self._guess)
+        return self._features.regression(self._target, terms, self.guess)
+
+    def _subset(self, terms: Sequence[sympy.Expr]) -> Subset:
+        return tuple(sorted({self._positions[term] for term in terms}))
+
+    def _equation(self, fit: Fit) -> Equation:
+        return replace(self._design.equation(fit), lhs=self._question.target)
+
+    def _choose(self) -> Fit:
+        candidates = [self._subset(terms) for terms in self._proposal.candidates]
+        if self._question.known_form:
+            return self._design.fit(self._subset(self._question.terms))
+        if self._proposal.pool:
+            candidates += self.selector.shortlist(candidates, self._subset(self._proposal.pool))
+        elif len(candidates) == 1:
+            return self._design.fit(candidates[0])
+        return self.selector.choose(candidates)
+
+    def _estimated(self, regression: Regression) -> Equation:
+        terms = regression.terms
+        fitted_too = [*constant_columns(terms, self._question.terms), *self._artefacts]
+        if fitted_too := [term for term in fitted_too if term not in terms]:
+            equation = estimate(regression, self._regression([*terms, *fitted_too]))
+        else:
+            equation = estimate(regression, regression)
+            equation = self._features.refit(equation) or equation
+        coefficients = equation.coefficients
+        if self._proposal.coefficients is not None:
+            own = dict(zip(self._proposal.candidates[0], self._proposal.coefficients, strict=True))
+            coefficients = tuple(own.get(term, 0.0) for term in terms)
+        return replace(equation, lhs=self._question.target, coefficients=coefficients)
 
     def _rivals(self) -> list[Equation]:
-        """Terms with inner constants can mimic anything, so they count only in a whole candidate."""
-        chosen, selector, question = self.chosen, self._selector, self._question
-        plain = [i for i, term in enumerate(self._terms) if not has_constants(term, question)]
+        """Terms with inner constants can mimic anything, so they count only in whole candidates."""
+        chosen, selector, question = self.chosen, self.selector, self._question
+        plain = {i for i, term in enumerate(self._terms) if not has_constants(term, question)}
         fits = selector.rivals(chosen, sorted({*plain, *chosen.subset}))
-        for subset in map(self._subset, self._proposal.candidates):
-            as_simple = selector.cost(subset) <= selector.cost(chosen.subset) + AS_SIMPLE
-            if as_simple and not {*plain} >= {*subset} and not {*subset} >= {*chosen.subset}:
-                fits += [fit] if selector.matches(fit := self.design.fit(subset), chosen) else []
-        equation = self.design.equation(chosen)
+        formulas = [
+            self._design.fit(subset)
+            for subset in map(self._subset, self._proposal.candidates)
+            if not (plain.issuperset(subset) or set(subset).issuperset(chosen.subset))
+            and selector.cost(subset) <= selector.cost(chosen.subset) + AS_SIMPLE
+        ]
+        fits += [fit for fit in formulas if selector.matches(fit, chosen)]
         return [
             rival
-            for rival in map(self.design.equation, fits)
-            if {*rival.terms, *equation.terms} <= {*question.terms}
-            or not respells(self._features, equation, rival)
+            for rival in map(self._equation, fits)
+            if {*rival.terms, *self.equation.terms} <= {*question.terms}
+            or not respells(self._features, self.equation, rival)
         ]
 
-    def _further_terms(self) -> tuple[sympy.Expr | None, sympy.Expr | None]:
-        """A term that the data asks for beyond the choice, and one that it only hints at."""
-        chosen = self.chosen
-        others = [index for index in range(len(self._terms)) if index not in chosen.subset]
-        if not others:
-            return None, None
-        fits = {index: self.design.fit(tuple(sorted((*chosen.subset, index)))) for index in others}
-        best = min(fits, key=lambda index: fits[index].misfit)
-        tolerance = tolerated(chosen, self._features.error_model != "unknown")
-        gain = chosen.misfit - fits[best].misfit - tolerance
-        if gain > 2 * self._selector.price * fits[best].variance:
-            return self._terms[best], None
-        hint = HINT + 2 * math.log(max(len(others) / 15, 1))
-        return None, self._terms[best] if gain > hint * fits[best].variance else None
+    def _omission(self, tolerance: float) -> Omission | None:
+        within = strongest_omission(self._design, self.chosen, tolerance)
+        terms = self.equation.terms
+        probes = sentinels(self._question, terms) if self._features.steps else []
+        if not probes or (within and within.proven):
+            return within
+        design = Design(self._regression([*terms, *probes]))
+        beyond = strongest_omission(design, design.fit(tuple(range(len(terms)))), tolerance)
+        return beyond if beyond and beyond.proven else within

@@ -86,6 +86,11 @@ class SubsetSearch:
             if len(active) <= largest:
                 self.add([tuple(active.tolist())])
 
+    def best_addition(self, subset: Subset) -> int | None:
+        """The allowed column that lowers the subset's misfit most, if any is independent of it."""
+        misfits = self._misfits_after_adding([subset])[0]
+        return int(np.argmin(misfits)) if np.isfinite(misfits).any() else None
+
     def _lowest(self, size: int) -> float:
         return min(self._misfits[size].values(), default=np.inf)
 
@@ -94,16 +99,19 @@ class SubsetSearch:
         if not beam:
             return
         self._extended.update(beam)
-        remainders = self._remainders(beam, self._matrix)
+        misfits = self._misfits_after_adding(beam)
+        leaders = np.argsort(misfits, axis=None)[: min(2 * self._width, np.isfinite(misfits).sum())]
+        parents, added = np.unravel_index(leaders, misfits.shape)
+        # Subtracting the gain loses the digits that tell exact fits apart, so `add` scores afresh.
+        self.add(tuple(sorted((*beam[p], a))) for p, a in zip(parents, added.tolist(), strict=True))
+
+    def _misfits_after_adding(self, subsets: list[Subset]) -> Array:
+        remainders = self._remainders(subsets, self._matrix)
         columns, residuals = remainders[:, :, :-1], remainders[:, :, -1]
         lengths = np.einsum("bij,bij->bj", columns, columns)
         usable = self._allowed & (lengths > DEPENDENT**2)
         gains = np.einsum("bij,bi->bj", columns, residuals) ** 2 / np.where(usable, lengths, 1)
-        misfits = np.where(usable, np.square(residuals).sum(axis=1)[:, None] - gains, np.inf)
-        leaders = np.argsort(misfits, axis=None)[: min(2 * self._width, int(usable.sum()))]
-        parents, added = np.unravel_index(leaders, misfits.shape)
-        # Subtracting the gain loses the digits that tell exact fits apart, so `add` scores afresh.
-        self.add(tuple(sorted((*beam[p], a))) for p, a in zip(parents, added.tolist(), strict=True))
+        return np.where(usable, np.square(residuals).sum(axis=1)[:, None] - gains, np.inf)
 
     def _remainders(self, subsets: list[Subset], columns: Array) -> Array:
         """What is left of the columns after projecting out each of the equally large subsets."""

@@ -17,6 +17,7 @@ SYSTEMATIC_RATIO = 3.0  # a term must cut a misfit that is not noise by this fac
 ERROR_MARGIN = 4.0
 WORTHWHILE_SHARE = 0.15  # of all that the terms can explain
 NUMERICAL_FLOOR = 1e-3**2  # the error of a simulation that made the data
+SURFACE_ERROR = 0.03
 DECISIVE_RATIO = 30.0**2
 EXACT = 1e-6**2
 
@@ -24,7 +25,11 @@ EXACT = 1e-6**2
 class Selector:
     """Weighs misfit against cost. `costs` has one entry per term: about 1 for a plain one."""
 
-    def __init__(self, design: Design, costs: Sequence[float], max_terms: int | None) -> None:
+    def __init__(
+        self, design: Design, costs: Sequence[float], max_terms: int | None, scattered: bool
+    ) -> None:
+        # A rival is excused its own numerical error only up to here, or any wild fit would be one.
+        self._excused = SURFACE_ERROR if scattered else NUMERICAL_FLOOR
         self.design, self._costs = design, costs
         self._largest = min(max_terms or MOST_TERMS, max(design.regression.count // 3, 1))
         # Noise alone gives one of the terms this much chi-squared in about one run of 500.
@@ -74,7 +79,7 @@ class Selector:
         """Whether another fit is as good as the chosen one, within their errors."""
         extra = max(len(other.subset) - len(chosen.subset), 0)
         noisier = np.clip(other.noise / chosen.noise, 1, 10) if chosen.noise else 1
-        error = max(chosen.error, min(other.error, NUMERICAL_FLOOR))
+        error = max(chosen.error, min(other.error, self._excused))
         margin = (RIVAL_MARGIN - 2 * extra) * chosen.variance + chosen.excess + ERROR_MARGIN * error
         return other.misfit <= noisier * chosen.misfit + margin + EXACT + ROUNDING
 
@@ -103,9 +108,7 @@ class Selector:
     ) -> bool:
         misfit = search.misfit(tuple(subset)) if search else self.design.fit(tuple(subset)).misfit
         slack = RIVAL_MARGIN * chosen.variance + chosen.excess
-        return misfit <= 10 * chosen.misfit + slack + ERROR_MARGIN * (
-            chosen.error + NUMERICAL_FLOOR
-        )
+        return misfit <= 10 * chosen.misfit + slack + ERROR_MARGIN * (chosen.error + self._excused)
 
     def _pruned(self, subset: Subset, chosen: Fit) -> Subset:
         for index in sorted(subset, key=lambda index: -self._costs[index]):

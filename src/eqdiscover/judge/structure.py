@@ -27,35 +27,41 @@ class Drift:
     gain: float
 
 
-def strongest_drift(regression: Regression, vector: Array) -> Drift | None:
+def strongest_drift(regression: Regression, shares: Array) -> Drift | None:
     """The most telling test for a varying coefficient or a forcing, if any is significant."""
-    values = regression.kept.values / regression.norms
-    count, size = values.shape[0], len(regression.terms)
-    basis = np.linalg.qr(values[:, :-1])[0]
-    residual = values @ vector
-    residual -= basis @ (basis.T @ residual)
-    total = float(residual @ residual)
-    carriers = {sympy.S.One: np.ones(count)} | dict(zip(regression.terms, values.T, strict=False))
-    strongest, least_likely = None, FALSE_ALARM
-    for axis, places in regression.kept.places.items():
+    kept, size = regression.kept, len(regression.terms)
+    draws = np.zeros((0, *kept.values.shape)) if kept.noise is None else kept.noise
+    # The values and the draws of their noise go through the same steps, as layers.
+    layers = np.concatenate([kept.values[None], draws]) / regression.norms
+    residuals = layers @ np.append(shares, -1)
+    total, count = float(np.square(residuals[0]).sum()), layers.shape[1]
+    ones = np.zeros((len(layers), count, 1))
+    ones[0] = 1
+    carriers = {sympy.S.One: ones} | {t: layers[:, :, [i]] for i, t in enumerate(regression.terms)}
+    projection = np.linalg.pinv(layers[0, :, :size])
+    drifts = []
+    for axis, places in kept.places.items():
         if not total or not np.ptp(places):
             continue
         angles = np.pi * (places - places.min()) / np.ptp(places)
         modes = np.cos(np.outer(angles, np.arange(1, FORCING_MODES + 1)))
         for term, carrier in carriers.items():
-            probes = (
-                carrier[:, None] * modes[:, : FORCING_MODES if term == 1 else COEFFICIENT_MODES]
-            )
-            probes -= basis @ (basis.T @ probes)
-            weights, _, rank, _ = np.linalg.lstsq(probes, residual, rcond=1e-6)
-            freedom = count - size - rank
-            if not rank or freedom < 2 * rank:
-                continue
-            gain = min(float(np.square(probes @ weights).sum()) / total, 1.0)
-            chance = special.betainc(freedom / 2, rank / 2, 1 - gain)  # the F test
-            if chance < least_likely or (strongest and not chance and gain > strongest.gain):
-                strongest, least_likely = Drift(term, axis, gain), chance
-    return strongest
+            probes = carrier * modes[:, : FORCING_MODES if term == 1 else COEFFICIENT_MODES]
+            probes -= layers[:, :, :size] @ (projection @ probes[0])
+            gain, rank = _gain(probes, residuals)
+            if rank and (freedom := count - size - rank) >= 2 * rank:
+                share = min(gain / total, 1.0)
+                chance = special.betainc(freedom / 2, rank / 2, 1 - share)  # the F test
+                drifts += [(chance, Drift(term, axis, share))] if chance < FALSE_ALARM else []
+    return min(drifts, key=lambda pair: (pair[0], -pair[1].gain))[1] if drifts else None
+
+
+def _gain(probes: Array, residuals: Array) -> tuple[float, int]:
+    """The sum of squares that the probes explain beyond their noise's part, and their rank."""
+    scores = np.einsum("lij,li->lj", probes, residuals)
+    score = scores[0] - (scores[1:].mean(axis=0) if len(scores) > 1 else 0)
+    weights, _, rank, _ = np.linalg.lstsq(probes[0].T @ probes[0], score, rcond=1e-12)
+    return float(weights @ score), int(rank)
 
 
 def structured_share(regression: Regression, weights: Array) -> float:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sympy
-
 from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.judge.design import Fit
+from eqdiscover.judge.omissions import Omission
 from eqdiscover.judge.structure import Drift
 from eqdiscover.result import Verdict
 
@@ -21,8 +20,7 @@ BLIND_SHARE = 0.1
 class Evidence:
     """What the judge has learnt about its choice.
 
-    `missing` is a term outside the equation that the data asks for, and `doubtful` one that it only
-    hints at. `blind` is the largest share of the target that a term could make and go unseen.
+    `blind` is the largest share of the target that a further term could make and go unseen.
     """
 
     equation: Equation
@@ -32,8 +30,7 @@ class Evidence:
     known_form: bool
     rivals: Sequence[Equation]
     drift: Drift | None
-    missing: sympy.Expr | None
-    doubtful: sympy.Expr | None
+    omission: Omission | None
     blind: float
 
 
@@ -68,13 +65,14 @@ def _why_poor(evidence: Evidence) -> str | None:
     drift = evidence.drift
     if drift and drift.gain * fit.residual <= tolerance:
         drift = None
-    if not (unexplained or drift or evidence.missing is not None):
+    missing = evidence.omission if evidence.omission and evidence.omission.proven else None
+    if not (unexplained or drift or missing):
         return None
-    if drift and (drift.gain > 0.2 or not unexplained):
+    if drift and (drift.gain > 0.2 or not (unexplained or missing)):
         advice = _drift_advice(drift)
-    elif evidence.missing is not None:
+    elif missing:
         key = "library.only" if evidence.known_form else "library.extra"
-        advice = f"it asks for a term like {text(evidence.missing, 4)}, so try that in {key}"
+        advice = f"it asks for a term like {text(missing.term, 4)}, so try that in {key}"
     elif evidence.known_form:
         advice = "add terms to library.only, or leave it out"
     else:
@@ -96,7 +94,7 @@ def _drift_advice(drift: Drift) -> str:
 
 def _correlation_text(correlation: float) -> str:
     """With enough digits to tell it from 1."""
-    digits = max(2, 1 - math.floor(math.log10(max(1 - correlation, 1e-9))) - 1)
+    digits = max(2, -math.floor(math.log10(max(1 - correlation, 1e-9))))
     return f"{correlation:.{digits}f}"
 
 
@@ -109,9 +107,9 @@ def _why_ambiguous(evidence: Evidence) -> str | None:
             f"The data cannot tell this equation from {text(rival.lhs, 4)} = {rival.rhs_text(4)}: "
             f"{remedy} would decide, as would library.exclude for terms that you can rule out."
         )
-    if evidence.doubtful is not None:
+    if evidence.omission:
         return (
-            f"The data hints at a further term, {text(evidence.doubtful, 4)}, without proving it: "
+            f"The data hints at a further term, {text(evidence.omission.term, 4)}, without proving it: "
             "more data or less noise would decide."
         )
     if evidence.blind > BLIND_SHARE and not evidence.known_form:

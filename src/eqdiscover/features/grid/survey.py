@@ -106,7 +106,7 @@ def _usable_boxes(run: Run, smallest: tuple[int, ...]) -> Iterator[gaps.Box]:
 
 def _repaired(index: int, run: Run, box: gaps.Box, tally: Counter[str]) -> Block:
     axes = zip(run.coordinates.values(), box, strict=True)
-    coordinates = tuple(_evened(points[side]) for points, side in axes)
+    coordinates = tuple(points[side] for points, side in axes)
     fields, noise, bridged = {}, {}, {}
     tally["unused"] -= int(np.prod([len(points) for points in coordinates]))
     for name, whole in run.fields.items():
@@ -125,21 +125,6 @@ def _repaired(index: int, run: Run, box: gaps.Box, tally: Counter[str]) -> Block
             tally.update(missing=missing, spikes=int(bridged[name].sum()) - missing)
         fields[name], noise[name] = filled, estimate_noise(known, coordinates)
     return Block(index, coordinates, fields, noise, bridged)
-
-
-def _evened(points: Array) -> Array:
-    """Even points, if these differ from such only as rounding in a file would make them."""
-    index = np.arange(len(points))
-    even = np.polyval(np.polyfit(index, points - points[0], 1), index) + points[0]
-    step, deviation = even[1] - even[0], np.abs(points - even).max()
-    if deviation < 1e-9 * step:
-        return points
-    largest = np.abs(points).max()
-    quantum = 10.0 ** np.ceil(np.log10(deviation / 1.5))
-    outer = points[np.abs(points) >= 10.0 ** np.floor(np.log10(largest))] / quantum
-    decimal = np.abs(outer - np.round(outer)).max() < 1e-3
-    rounded = decimal or deviation < 2e-7 * largest
-    return even if deviation < 1e-4 * step or (rounded and deviation < 0.2 * step) else points
 
 
 def _notes(tally: Counter[str], block: Block, variables: Variables) -> tuple[str, ...]:

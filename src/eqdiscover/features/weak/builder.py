@@ -22,7 +22,6 @@ from eqdiscover.features.weak.covariance import residual_covariance
 from eqdiscover.features.weak.resolution import Resolution, resolution, row_counts
 from eqdiscover.features.weak.tile import Tile
 
-HEADROOM = 1.6  # the splines' resolution over that at which the signal sinks into the noise
 TILE_ROWS = 900
 TILE_NODES = 2_000_000
 AXIS_NODES = 700
@@ -58,17 +57,15 @@ class Weak:
 
 @dataclass(frozen=True)
 class _Plan:
-    """A tile's part of a block, with the signal's cells and the test functions along each axis."""
+    """A tile's part of a block, with the spline cells and the test functions along each axis."""
 
     block: Block
-    cells: tuple[float, ...]
-    rows: tuple[float, ...]
+    fine: Array
+    ample: Array
+    rows: Array
 
-    def bases(self, orders: Sequence[int], headroom: float) -> list[Basis]:
-        return [
-            _basis(*axis, math.ceil(headroom * cells))
-            for *axis, cells in zip(self.block.coordinates, orders, self.cells, strict=True)
-        ]
+    def bases(self, orders: Sequence[int], cells: Array) -> list[Basis]:
+        return list(map(_basis, self.block.coordinates, orders, map(math.ceil, cells)))
 
 
 class WeakFeatures(Features):
@@ -86,7 +83,7 @@ class WeakFeatures(Features):
         self._plans = [
             p for block in surveyed.blocks for p in _plans(block, surveyed.orders, budget)
         ]
-        bases = [plan.bases(surveyed.orders, HEADROOM) for plan in self._plans]
+        bases = [plan.bases(surveyed.orders, plan.ample) for plan in self._plans]
         nodes = sum(math.prod(len(basis.nodes) for basis in axes) for axes in bases)
         probes = int(np.clip(PROBED_NODES // nodes, 2 if nodes < TILE_NODES else 1, 6)) * noisy
         self._tiles = [
@@ -102,7 +99,7 @@ class WeakFeatures(Features):
         """Derivatives at a point need more smoothing than averages do, and no nearby edge."""
         parts = []
         for plan in self._plans:
-            tile = self._tile(plan, plan.bases(self._survey.orders, 1.0), 0, 0)
+            tile = self._tile(plan, plan.bases(self._survey.orders, plan.fine), 0, 0)
             inner = tuple(slice(edge := math.ceil(SAMPLE_MARGIN * n), n - edge) for n in tile.shape)
             jets = tile.jets()
             values = {
@@ -180,7 +177,7 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
             rows = rows * (TILE_ROWS / (rows / pieces).prod()) ** (1 / len(rows))
             break
         pieces[np.argmax(np.where(pieces < most, rows / pieces, 0))] += 1
-    cells = tuple(r.fine / count for r, count in zip(resolutions, pieces, strict=True))
+    _, fine, ample = np.transpose(resolutions) / pieces
     edges = [
         np.linspace(0, size, count + 1, dtype=int)
         for size, count in zip(sizes, pieces, strict=True)
@@ -192,9 +189,9 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
             fields={name: values[box] for name, values in block.fields.items()},
             bridged={name: values[box] for name, values in block.bridged.items()},
         )
-        yield _Plan(part, cells, tuple(rows / pieces))
+        yield _Plan(part, fine, ample, rows / pieces)
 
 
 def _node_count(points: int, signal: Resolution) -> int:
-    cells = HEADROOM * signal.fine
+    cells = signal.ample
     return min(points, 2 * int(cells + FIELD_DEGREE)) if _smoothable(points, cells) else points

@@ -96,7 +96,7 @@ class _Overlaps:
             order: math.sqrt(stride) * coloured(test.moved(order), colour)[:, self.nodes]
             for order in orders
         }
-        support = (sum(np.abs(values) for values in self._values.values()) > 0).astype(float)  # type: ignore[attr-defined]
+        support = np.any([*self._values.values()], axis=0).astype(float)
         self.first, self.second = np.nonzero(support @ support.T)
 
     def products(self, first: int, second: int) -> Array:

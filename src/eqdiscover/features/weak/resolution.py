@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +20,17 @@ LADDER_VALUES = 25_000
 NUMERICAL_NOISE = 1e-7
 MAIN_SHARE = 0.9
 FEWEST_ROWS = 6
+HEADROOM = 1.7
+HIDDEN = 2.0
 
 
-@dataclass(frozen=True)
-class Resolution:
-    """The spline cells along an axis that hold most of the signal, and all of it above the noise."""
+class Resolution(NamedTuple):
+    """Spline cells along an axis: for most of the signal, for all that shows above the noise, and
+    for all that matters. Heavy noise hides detail that averaging would still bring out."""
 
     main: int
     fine: int
+    ample: int
 
 
 def resolution(block: Block, axis: int) -> Resolution:
@@ -42,13 +45,15 @@ def resolution(block: Block, axis: int) -> Resolution:
         _Ladder(some_lines(values, axis, LADDER_VALUES), block.noise[name], axis, fit).climb(ladder)
         for name, values in block.fields.items()
     ]
-    return Resolution(max(r.main for r in found), max(r.fine for r in found))
+    return Resolution(*map(max, zip(*found, strict=True)))
 
 
 class _Ladder:
     """Spline fits of growing resolution to some lines of one field."""
 
-    def __init__(self, lines: Array, noise: Noise, axis: int, fit) -> None:  # type: ignore[no-untyped-def]
+    def __init__(
+        self, lines: Array, noise: Noise, axis: int, fit: Callable[[int], SplineFit]
+    ) -> None:
         self._lines, self._noise, self._axis, self._fit = lines - lines.mean(0), noise, axis, fit
         self._total = float(self._lines.var())
         self._variance = float(np.mean(noise.variance(lines))) + NUMERICAL_NOISE**2 * self._total
@@ -66,7 +71,9 @@ class _Ladder:
             ]
             for limit in (minor, unseen)
         )
-        return Resolution(main, max(main, fine))
+        hidden = np.interp(math.sqrt(self._variance / (self._total or 1)), [0, 0.5], [1, HIDDEN])
+        fine = max(main, fine)
+        return Resolution(main, fine, math.ceil(HEADROOM * hidden * fine))
 
     def _lost_signal(self, cells: int) -> float:
         """The variance that the fit leaves, less the noise's share of it."""
@@ -82,7 +89,9 @@ class _Ladder:
 def row_counts(resolutions: Sequence[Resolution], budget: int) -> list[int]:
     """Test functions per axis: as fine as the signal, or in proportion to its main scales if that
     is over budget, but never too wide to see those."""
-    wanted = np.array([max(r.fine + FEWEST_CELLS, FEWEST_ROWS) for r in resolutions], dtype=float)
+    wanted = np.array(
+        [(r.fine + r.ample / HEADROOM) / 2 + FEWEST_CELLS for r in resolutions], dtype=float
+    )
     needed = np.minimum([max(r.main, FEWEST_ROWS) for r in resolutions], wanted)
     for growth in np.geomspace(max(wanted / needed), 1, 60):
         counts = np.minimum(needed * growth, wanted)

@@ -1,0 +1,56 @@
+"""Terms that a chosen equation lacks, within the library or just beyond it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy
+
+from eqdiscover.algebra.library import Question
+from eqdiscover.algebra.symbols import symbol, symbol_names
+from eqdiscover.judge.design import Design, Fit
+from eqdiscover.judge.search import SubsetSearch
+
+HINT = 10.0  # in chi-squared, for the best of 15 terms
+PROOF = 24.0
+
+
+@dataclass(frozen=True)
+class Omission:
+    """The term whose addition helps most, and whether the data proves the need or hints at it."""
+
+    term: sympy.Expr
+    proven: bool
+
+
+def strongest_omission(design: Design, chosen: Fit, tolerance: float) -> Omission | None:
+    """`tolerance` is the gain that numerical error could account for."""
+    terms = design.regression.terms
+    others = [index for index in range(len(terms)) if index not in chosen.subset]
+    best = SubsetSearch(design.matrix, others).best_addition(chosen.subset)
+    if best is None:
+        return None
+    wider = design.fit((*chosen.subset, best))
+    gain = chosen.misfit - wider.misfit - tolerance
+    chances = 2 * math.log(max(len(others) / 15, 1))
+    if gain <= (HINT + chances) * wider.variance:
+        return None
+    return Omission(terms[best], gain > (PROOF + chances) * wider.variance)
+
+
+def sentinels(question: Question, chosen: Sequence[sympy.Expr]) -> list[sympy.Expr]:
+    """Terms just past the library's edge, which would take up what a truncated series leaves."""
+    variables = question.variables
+    used = variables.derivatives(chosen)
+    terms: list[sympy.Expr] = []
+    for name in dict.fromkeys(derivative.field for derivative in used.values()):
+        field = symbol(name)
+        terms += [field**4, field**5, field * abs(field)]
+        for axis in variables.space:
+            first, second = symbol(f"{name}_{axis}"), symbol(f"{name}_{axis * 2}")
+            if second in question.symbols:
+                terms += [field**3 * first, field * first**2, first * second]
+    for term in chosen:
+        terms += [term * symbol(name) for name in symbol_names([term]) if name in variables.fields]
+    known = {*question.terms, *question.excluded, *chosen, question.target}
+    return [term for term in dict.fromkeys(terms) if term not in known]
