@@ -33,7 +33,7 @@ MOST_WINDOWS = 120
 def check_by_simulation(
     observations: Observations, equations: Sequence[Equation], noise: Mapping[str, float]
 ) -> Simulation:
-    """Integrate the equations from the smoothed data. `noise` is each field's standard deviation."""
+    """Integrate the equations from the smoothed data. `noise` holds standard deviations."""
     try:
         if "t" not in observations.variables.axes:
             raise UserError("the data has no time coordinate.")

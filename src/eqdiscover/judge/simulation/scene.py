@@ -8,9 +8,11 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
+from eqdiscover.data.periodicity import period
 from eqdiscover.errors import UserError
+from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.survey import Block, survey
-from eqdiscover.judge.simulation.smoothing import best_width, seam_roughness, smooth
+from eqdiscover.judge.simulation.smoothing import best_width, smooth
 from eqdiscover.solvers.integrate import evenly_spaced
 from eqdiscover.solvers.interpolation import fourier_resample
 from eqdiscover.solvers.periodic import fast_size
@@ -18,7 +20,6 @@ from eqdiscover.solvers.periodic import fast_size
 MOST_VALUES = 1_500_000
 MOST_TIMES = 20_000
 LEAST_TIMES = 12
-LEAST_PERIODIC = 8
 MOST_BOUNDED = 1000
 LOST_POWER = 1e-8
 
@@ -56,11 +57,14 @@ def prepare(
         for name, values in block.fields.items()
     }
     fields = {n: smooth(values, axes[0], 0, widths[n][0]) for n, values in block.fields.items()}
-    periods = [_period(fields, axes[axis], axis) for axis in range(1, len(axes))]
+    periods = [
+        period([some_lines(values, axis) for values in fields.values()]) if evenly_spaced(x) else 0
+        for axis, x in list(enumerate(axes))[1:]
+    ]
     periodic = wrap and all(periods)
     if not periodic and len(periods) > 1:
         raise UserError("the data is not periodic, and edges are taken from it only in 1-D.")
-    box = (slice(None), *(slice(period if periodic else None) for period in periods))
+    box = (slice(None), *(slice(count if periodic else None) for count in periods))
     fields = {name: values[box] for name, values in fields.items()}
     for axis in range(1, len(axes)):
         fields = {
@@ -93,28 +97,13 @@ def _readings(block: Block, name: str) -> Array:
     return np.where(block.bridged[name], np.nan, values) if name in block.bridged else values
 
 
-def _period(fields: Mapping[str, Array], points: Array, axis: int) -> int:
-    """The number of points in one period, one less if the end repeats the start, or 0 if none."""
-    if len(points) < LEAST_PERIODIC or not evenly_spaced(points):
-        return 0
-    roughness = {
-        count: max(
-            seam_roughness(values[(slice(None),) * axis + (slice(count),)], axis)
-            for values in fields.values()
-        )
-        for count in (len(points), len(points) - 1)
-    }
-    count = min(roughness, key=roughness.__getitem__)
-    return count if roughness[count] <= 1 else 0
-
-
 def _fewer_modes(grid: Grid) -> Grid:
     coordinates = dict(grid.coordinates)
     for axis, (name, x) in list(enumerate(coordinates.items()))[1:]:
         modes = max(_modes_needed(values, axis) for values in grid.fields.values())
         if (count := fast_size(max(2.5 * modes, 32))) < len(x):
-            period = (x[-1] - x[0]) * len(x) / (len(x) - 1)
-            coordinates[name] = x[0] + period * np.arange(count) / count
+            length = (x[-1] - x[0]) * len(x) / (len(x) - 1)
+            coordinates[name] = x[0] + length * np.arange(count) / count
     shape = tuple(len(x) for x in coordinates.values())[1:]
     return Grid(coordinates, {n: fourier_resample(v, shape) for n, v in grid.fields.items()})
 

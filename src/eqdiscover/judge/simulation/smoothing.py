@@ -1,4 +1,4 @@
-"""Smoothing along one axis by a penalty on third differences, and the test for periodicity."""
+"""Smoothing along one axis by a penalty on third differences."""
 
 import math
 from itertools import combinations_with_replacement
@@ -7,15 +7,12 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from eqdiscover.arrays import Array
+from eqdiscover.data.periodicity import ORDER, gains, low_pass
 from eqdiscover.features.grid.noise import Noise
 from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.solvers.interpolation import polynomial_weights
 
-ORDER = 3
 WIDTHS = 0.25 * 1.5 ** np.arange(14)  # in cells; wider ones would exhaust the precision
-WIDENING = 3.0
-SEAM_RATIO = 3.0
-SEAM_FLOOR = 1e-4  # of the spread: a smaller step at the seam does no harm
 
 
 def smooth(values: Array, points: Array, axis: int, width: float, periodic: bool = False) -> Array:
@@ -24,11 +21,7 @@ def smooth(values: Array, points: Array, axis: int, width: float, periodic: bool
         return values
     lines = np.moveaxis(values, axis, 0)
     flat = lines.reshape(len(lines), -1)
-    if periodic:
-        gains = _gains(2 * np.pi * np.fft.rfftfreq(len(flat)), width)
-        result = np.fft.irfft(np.fft.rfft(flat, axis=0) * gains[:, None], len(flat), axis=0)
-    else:
-        result = _penalised(flat, _penalty(points), width)
+    result = low_pass(flat, width) if periodic else _penalised(flat, _penalty(points), width)
     return np.moveaxis(result.reshape(lines.shape), 0, axis)
 
 
@@ -43,38 +36,12 @@ def best_width(values: Array, points: Array, axis: int, noise: Noise) -> float:
     best, least = 0.0, 2 * power.mean()
     for width in WIDTHS[len(points) > 8 * WIDTHS]:
         misfit = np.mean((_penalised(lines, penalty, width) - lines) ** 2)
-        risk = misfit + 2 * np.mean(power * _gains(wavenumbers, width))
+        risk = misfit + 2 * np.mean(power * gains(wavenumbers, width))
         if risk < least:
             best, least = float(width), risk
         elif misfit > least:
             break
     return best
-
-
-def seam_roughness(values: Array, axis: int) -> float:
-    """How rough the join of an axis's two ends is, as a multiple of what periodic data allows.
-
-    A wide filter shows a kink best, so it widens for as long as it takes out little but noise.
-    """
-    lines = some_lines(values, axis)
-    floor = (SEAM_FLOOR * lines.std()) ** 2 + np.finfo(float).tiny
-    distance = np.minimum(np.arange(len(lines)), np.arange(len(lines))[::-1])
-    worst, quiet = 0.0, None
-    for width in 0.5 * 2.0 ** np.arange(max(math.log2(len(lines) / 12), 1)):
-        reach = math.ceil(width)
-        residuals = lines - smooth(lines, np.empty(0), 0, width, periodic=True)
-        roughness = np.mean(residuals**2, axis=1)
-        near = (distance >= min(4 * reach, distance.max())) & (distance < 8 * reach + 8)
-        beside = roughness[near].mean() + floor
-        quiet = quiet or beside
-        if beside > WIDENING * quiet:
-            break
-        worst = max(worst, roughness[distance < reach].mean() / (SEAM_RATIO * beside))
-    return float(worst)
-
-
-def _gains(wavenumbers: Array, width: float) -> Array:
-    return 1 / (1 + (2 * width * np.sin(wavenumbers / 2)) ** (2 * ORDER))
 
 
 def _penalty(points: Array) -> Array:
