@@ -7,6 +7,14 @@ import pytest
 from eqdiscover import cli
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache of simulations and samples."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EQDISCOVER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def drifting_modes():
     """Three modes that obey u_t = -0.8*u_x + 0.05*u_xx, as a function of t and x."""

@@ -49,6 +49,13 @@ def test_a_saved_result_loads_and_predicts_from_a_new_start(found, tmp_path):
         assert (copy / name).read_bytes() == (tmp_path / name).read_bytes()
 
 
+def test_a_periodic_grid_may_repeat_its_end_point(found):
+    x = np.linspace(0, 1, 33)
+    prediction = found.simulate({"u": np.sin(2 * np.pi * x)}, t=[0, 0.5], x=x)
+    exact = np.exp(-0.1 * np.pi**2) * np.sin(2 * np.pi * (x - 0.4))
+    np.testing.assert_allclose(prediction["u"][-1], exact, atol=1e-4)
+
+
 def test_a_system_of_odes_simulates_from_a_list():
     t = np.linspace(0, 10, 400)
     decay = np.exp(-0.2 * t)

@@ -88,39 +88,27 @@ class Discovery:
         t: ArrayLike,
         *,
         given: Mapping[str, ArrayLike] | None = None,
-        periodic: bool = True,
+        periodic: bool | None = None,
         **space: ArrayLike,
     ) -> "xr.Dataset":
         """Integrate the equations from `start`, the fields at `t[0]`, and sample them at `t`.
 
         `x`, `y` and `z` default to the data's own grid. A field of second order also needs `u_t` in
-        `start`. `given` holds the fields that have no equation, steady or at every time. Without
-        `periodic`, the edges keep their first values. After a blow-up the values are NaN, and the
-        attributes `status` and `reached` say so.
+        `start`. `given` holds the fields that have no equation, steady or at every time. The domain
+        is `periodic` unless the data was found not to be; its edges then keep their first values.
+        After a blow-up the values are NaN, and the attributes `status` and `reached` say so.
         """
-        import xarray as xr
-
-        from eqdiscover.solvers.integrate import Drive, simulate
+        from eqdiscover.prediction import predict
 
         data = self._report.data
         axes = {"t": t, **data.grid, **space}
-        if absent := [axis for axis in data.variables.space if axis not in axes]:
-            raise UserError(
-                f"the data has no grid to simulate on. Give {absent[0]}=np.linspace(...)."
-            )
-        coordinates = {axis: np.asarray(axes[axis], float) for axis in sorted(axes)}
-        shape = tuple(values.size for values in coordinates.values())
-        known = {name: np.broadcast_to(values, shape) for name, values in (given or {}).items()}
-        trajectory = simulate(
-            self.equations,
-            start if isinstance(start, Mapping) else _by_field(start, data),
-            coordinates,
-            periodic=periodic,
-            drive=Drive(coordinates["t"], known),
-        )
-        fields = {name: (list(coordinates), values) for name, values in trajectory.fields.items()}
-        ending = {"status": trajectory.status, "reached": trajectory.reached}
-        return xr.Dataset(fields, coordinates, ending)
+        if set(axes) != {"t", *data.variables.space}:
+            raise UserError(f"give a vector for each axis of space: {data.variables.space}.")
+        if periodic is None:
+            checks = [d.summary() for d in self.result.details if d.kind == "simulation"]
+            periodic = all(check.get("periodic") is not False for check in checks)
+        fields = start if isinstance(start, Mapping) else _by_field(start, data)
+        return predict(self.equations, fields, axes, given or {}, periodic)
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
         """Write a run folder as the command does, by default a new one under `outputs/`."""

@@ -111,6 +111,15 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(arguments, message, comman
     assert not list(tmp_path.glob("outputs/*"))
 
 
+@pytest.mark.parametrize(("times", "places"), [(3, 4), (2, 64)])
+def test_too_few_points_are_refused(times, places, command, drift_table, tmp_path):
+    kept = drift_table.query("t < @times * 0.05 - 0.01 and x < @places * 0.098")
+    kept.to_csv(tmp_path / "few.csv", index=False)
+    status, output, _ = command("few.csv")
+    assert status == 1
+    assert "more points" in output.err
+
+
 def test_help_is_short_and_needs_no_numerical_library():
     run = [sys.executable, "-X", "importtime", "-m", "eqdiscover", "--help"]
     done = subprocess.run(run, capture_output=True, text=True, check=True)

@@ -8,7 +8,6 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Points, Run
 from eqdiscover.errors import UserError
 
-FEWEST_EVEN_POSITIONS = 12
 FEWEST_UNEVEN_POSITIONS = 32
 LEAST_LATTICE_FILL = 0.8
 
@@ -96,14 +95,13 @@ def sorted_grid(vectors: Mapping[str, Array], fields: Mapping[str, Array], names
 
 
 def sparse_as_points(grid: Grid) -> Run:
-    """A few sensors along a line make no grid to differentiate on, even if all are read at once."""
+    """A few sensors at irregular places make no grid, even if all are read at the same times."""
     space = [positions for axis, positions in grid.coordinates.items() if axis != "t"]
     if len(space) != 1 or "t" not in grid.coordinates:
         return grid
     steps = np.diff(space[0])
     even = np.allclose(steps, steps[0], rtol=1e-6, atol=0)
-    enough = len(space[0]) >= (FEWEST_EVEN_POSITIONS if even else FEWEST_UNEVEN_POSITIONS)
-    return grid if enough else as_points(grid)
+    return grid if even or len(space[0]) >= FEWEST_UNEVEN_POSITIONS else as_points(grid)
 
 
 def as_points(run: Run) -> Points:
