@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [kraichnan_gep, _self_]

@@ -1,0 +1,4 @@
+# @package _global_
+# Sec. V C
+problem:
+  size: 1024
