@@ -75,7 +75,12 @@ class _Pipeline:
         observations, result = settle_axis_order(
             [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
         )
-        # SIM
+        if settings.simulate and any(observations.variables.order(e.lhs) for e in result.equations):
+            from eqdiscover.judge.simulation import check_by_simulation
+
+            with self._stage("simulation"):
+                check = check_by_simulation(observations, result.equations, result.noise)
+            result = replace(result, details=(*result.details, check))
         return observations, replace(result, seconds=dict(self._seconds))
 
     def _discover(self, observations: Observations) -> Result:

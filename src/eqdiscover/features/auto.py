@@ -10,7 +10,7 @@ from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.grid.stencils import is_even
-from eqdiscover.features.grid.survey import Survey, fewest_points, highest_orders, survey
+from eqdiscover.features.grid.survey import fewest_points, highest_orders, survey
 
 FEW_READINGS = 150
 FEW_IRREGULAR_READINGS = 600
@@ -32,7 +32,7 @@ class Auto:
 
             return Spline().build(observations, questions, rng)
         surveyed = survey(observations, questions, "auto")
-        if _quiet(surveyed):
+        if not any(block.noisier_than(QUIET) for block in surveyed.blocks):
             differences = FiniteDifference().from_survey(surveyed, rng)
             used = surveyed.variables.derivatives(
                 e for q in questions for e in (q.target, *q.symbols)
@@ -57,11 +57,3 @@ def _sparse(observations: Observations, questions: Sequence[Question]) -> bool:
     enough = run.shape[0] >= fewest_points(highest_orders(variables, questions))[0]
     few = len(variables.axes) == 2 and run.shape[1] < FEW_POSITIONS
     return few and enough and readings >= FEWEST_READINGS
-
-
-def _quiet(surveyed: Survey) -> bool:
-    return all(
-        block.noise[name].level <= QUIET * np.ptp(values)
-        for block in surveyed.blocks
-        for name, values in block.fields.items()
-    )

@@ -1,12 +1,13 @@
 """The error of the scheme that simulated the data, which is no part of the equation behind it.
 
-Second-order differences and Euler steps leave known terms with known bounds, such as u_xxxx times
-dx**2/12 beside u_xx. Where such terms explain the rest, they move to the left-hand side.
+Second-order differences and Euler steps leave known patterns, such as dx**2/12 times u_xxxx beside
+u_xx. Where a pattern of a possible size explains the rest, it is set aside.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
 
-import numpy as np
 import sympy
 
 from eqdiscover.algebra.equation import Equation
@@ -14,40 +15,50 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.algebra.symbols import Derivative, Variables, symbol
 from eqdiscover.features.base import Features
 from eqdiscover.judge.design import Design, Fit
-from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import NUMERICAL_FLOOR, Selector
 
-LARGEST_ARTEFACT = 0.1**2
+LARGEST = 0.1**2  # of the target
+LEFT_OVER = 0.25**2  # what the scheme's next order may leave of its leading one
 LEEWAY = 1.3
 
-Bounds = dict[sympy.Expr, tuple[float, float]]
+
+@dataclass(frozen=True)
+class Artefact:
+    """`patterns` explain what `core` leaves, all but a misfit of `left_over`."""
+
+    core: tuple[sympy.Expr, ...]
+    patterns: Equation
+    left_over: float
 
 
-def scheme_error(
+def find_artefact(
     features: Features, question: Question, guess: Equation | None, selector: Selector, chosen: Fit
-) -> Equation | None:
-    """The terms that a scheme added to the right-hand side, if they explain the data as well as
-    the choice's minor terms do, or better than the choice does."""
-    significant = selector.price * chosen.variance + NUMERICAL_FLOOR / 100
-    cores = [selector.design.equation(fit) for fit in _cores(selector.design, chosen)]
-    if chosen.residual > 10 * LARGEST_ARTEFACT or (
-        len(cores) == 1 and chosen.residual < significant
-    ):
+) -> Artefact | None:
+    """A scheme's error that stands in for the choice's minor terms, or else mends its misfit."""
+    significant = selector.price * chosen.variance + NUMERICAL_FLOOR / 1e4
+    if not chosen.subset or chosen.excess > LARGEST:
         return None
-    bounds = [_bounds(core, question.variables, features.steps) for core in cores]
-    terms = [*dict.fromkeys([*cores[-1].terms, *(term for some in bounds for term in some)])]
-    design = Design(features.regression(question.target, terms, guess))
-    incumbent = design.fit(tuple(range(len(chosen.subset))))
-    for core, limits in zip(cores, bounds, strict=True):
-        kept = tuple(map(terms.index, core.terms))
-        fit = _bounded_fit(design, kept, limits, significant)
-        if core is cores[-1]:
-            explained = fit.misfit < incumbent.misfit - significant
-        else:
-            explained = fit.misfit <= incumbent.misfit + incumbent.excess + significant
-        if explained and len(fit.subset) > len(kept):
-            equation, added = design.equation(fit), slice(len(kept), None)
-            return Equation(question.target, equation.terms[added], equation.coefficients[added])
+    for fit in _cores(selector.design, chosen):
+        if fit.misfit < significant:
+            break
+        core = replace(selector.design.equation(fit), lhs=question.target)
+        patterns = _patterns(core, question.variables, features.steps)
+        terms = [*core.terms, *patterns]
+        design = Design(features.regression(question.target, terms, guess))
+        own = tuple(range(len(core.terms)))
+        plain = design.fit(own)
+        # What the choice gains over its core, and what it leaves, both need explaining.
+        owed = fit.misfit - chosen.misfit + chosen.excess
+        for trial in (design.fit(own + more) for more in _schemes(len(own), len(patterns))):
+            gain, scales = (
+                plain.misfit - trial.misfit,
+                design.equation(trial).coefficients[len(own) :],
+            )
+            names = tuple(terms[index] for index in trial.subset[len(own) :])
+            possible = all(patterns[n] <= s <= LEEWAY for n, s in zip(names, scales, strict=True))
+            needed = gain > significant or fit is not chosen
+            if possible and needed and gain >= (1 - LEFT_OVER) * owed - significant:
+                return Artefact(core.terms, Equation(core.lhs, names, scales), LEFT_OVER * gain)
     return None
 
 
@@ -57,64 +68,45 @@ def _cores(design: Design, chosen: Fit) -> list[Fit]:
     while len(subset := cores[0].subset) > 1:
         smaller = (design.fit(subset[:i] + subset[i + 1 :]) for i in range(len(subset)))
         core = min(smaller, key=lambda fit: fit.misfit)
-        if core.misfit > chosen.misfit + LARGEST_ARTEFACT:
+        if core.misfit > chosen.misfit + LARGEST:
             break
         cores.insert(0, core)
     return cores
 
 
-def _bounded_fit(design: Design, core: Subset, bounds: Bounds, significant: float) -> Fit:
-    """The core with those of the bounded terms that are needed and within their bounds."""
-    terms = design.regression.terms
-    extra = [terms.index(term) for term in bounds if terms.index(term) not in core]
-    while True:
-        fit = design.fit((*core, *extra))
-        values = design.equation(fit).by_term()
-        losses = {
-            index: design.fit((*core, *(i for i in extra if i != index))).misfit - fit.misfit
-            for index in extra
-        }
-        unneeded = [index for index in extra if losses[index] < significant]
-        beyond = [
-            index
-            for index in extra
-            if not bounds[terms[index]][0] <= values[terms[index]] <= bounds[terms[index]][1]
-        ]
-        if not (unneeded or beyond):
-            return fit
-        extra.remove(min(unneeded or beyond, key=losses.__getitem__))
+def _schemes(first: int, count: int) -> Iterator[tuple[int, ...]]:
+    """Each pattern alone, and then each pattern in space with the last one, which is in time."""
+    *spatial, temporal = range(first, first + count)
+    yield from product([*spatial, temporal])
+    yield from product(spatial, [temporal])
 
 
-def _bounds(core: Equation, variables: Variables, steps: Mapping[str, float]) -> Bounds:
-    """The leading error terms of the equation's derivatives, and the range of their coefficients."""
-    ranges: dict[sympy.Expr, np.ndarray] = {}
-    for whole, coefficient in [(-core.lhs, 1.0), *core.by_term().items()]:
-        for part in sympy.Add.make_args(whole):
-            for error in _errors(part, variables, steps):
-                size, term = error.as_coeff_Mul()
-                span = np.sort([0, LEEWAY * coefficient * float(size)])
-                ranges[term] = ranges.get(term, 0) + span
-    return {term: (low, high) for term, (low, high) in ranges.items()}
+def _patterns(
+    core: Equation, variables: Variables, steps: Mapping[str, float]
+) -> dict[sympy.Expr, float]:
+    """Each scheme's leading error on this grid, with the lowest multiple of it that is possible.
 
-
-def _errors(term: sympy.Expr, variables: Variables, steps: Mapping[str, float]) -> list[sympy.Expr]:
-    errors = []
-    for name, derivative in variables.derivatives([term]).items():
-        slope = term.diff(symbol(name))
+    A simulation on a finer grid leaves a fraction, and an implicit step the opposite sign.
+    """
+    residual, patterns = core.rhs - core.lhs, {}
+    central = flux = stepping = sympy.S.Zero
+    for name, derivative in variables.derivatives([residual]).items():
+        slope = residual.diff(symbol(name))
         for axis, order in enumerate(derivative.orders):
             step = steps[variables.axes[axis]]
+            next_one, next_two = (_raised(variables, derivative, axis, by) for by in (1, 2))
+            centred = (order + 3 * (order % 2)) / 24 * step**2 * slope * next_two
+            if variables.axes[axis] == "t":
+                stepping += step / 2 * slope * next_one + centred if order == 1 else centred
+                continue
+            central += centred
+            if order == 1:  # the flux differenced as a whole
+                flux += step**2 / 2 * slope.diff(symbol(derivative.field)) * symbol(name) * next_one
+    for pattern in (central, central + flux):
+        patterns[sympy.expand_mul(pattern)] = 0.0
+    return patterns | {sympy.expand_mul(stepping): -LEEWAY}
 
-            def raised(
-                by: int, axis: int = axis, derivative: Derivative = derivative
-            ) -> sympy.Expr:
-                orders = tuple(o + by * (a == axis) for a, o in enumerate(derivative.orders))
-                return symbol(variables.name(derivative._replace(orders=orders)))
 
-            if order:
-                errors.append((order + 3 * (order % 2)) / 24 * step**2 * slope * raised(2))
-            if order == 1 and variables.axes[axis] == "t":  # explicit or implicit Euler
-                errors += [sign * step / 2 * slope * raised(1) for sign in (1, -1)]
-            elif order == 1:  # a flux differenced as a whole
-                curvature = slope.diff(symbol(derivative.field))
-                errors.append(step**2 / 2 * curvature * symbol(name) * raised(1))
-    return [error for error in errors if error != 0]
+def _raised(variables: Variables, derivative: Derivative, axis: int, by: int) -> sympy.Symbol:
+    orders = tuple(order + by * (index == axis) for index, order in enumerate(derivative.orders))
+    return symbol(variables.name(derivative._replace(orders=orders)))

@@ -15,6 +15,7 @@ from eqdiscover.judge.structure import structured_share
 
 NOISE_MARGIN = 1.25  # how far off the estimate of the noise's variance may be
 MOST_NOISE = 1.5  # no combination of columns can be much more than all noise
+PRIOR_ROWS = 30
 ROUNDING = 1e-14  # squared relative misfits below this are alike
 
 
@@ -88,7 +89,9 @@ class Design:
         else:
             noise = max(float(vector @ self.noise @ vector), 0.0)
             excess = max(residual - noise * NOISE_MARGIN * (1 + 4 * np.sqrt(2 / freedom)), 0.0)
-        return Fit(subset, shares, misfit, residual, noise, error, excess, residual / freedom)
+        # With few rows, the noise measured in the data says more than the residual does.
+        variance = (residual + PRIOR_ROWS * noise / freedom) / (freedom + PRIOR_ROWS)
+        return Fit(subset, shares, misfit, residual, noise, error, excess, variance)
 
 
 def _debiased(factor: Array, noise: Array) -> Array:

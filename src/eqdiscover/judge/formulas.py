@@ -10,9 +10,12 @@ from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.library import Question
 from eqdiscover.algebra.symbols import symbol_names
 from eqdiscover.features.base import Features
-from eqdiscover.judge.constants import refit_constants
-from eqdiscover.methods.base import Proposal
+from eqdiscover.judge.constants import constant_columns, refit_constants
+from eqdiscover.judge.design import Design
+from eqdiscover.methods.base import Candidate, Proposal
 
+HOPELESS = 10.0  # times the smallest residual
+NEAR_EXACT = 1e-3**2
 TRIAL_POINTS = 500
 BEYOND = 0.25  # of each symbol's range, on both sides
 SAME = 0.05
@@ -31,14 +34,32 @@ def with_refitted_constants(
     """
     if not proposal.pool:
         return proposal
+    promising = _promising(features, question, proposal, guess)
     refitted = [
         refit_constants(features, question.target, terms, guess, question.terms)
+        if terms in promising
+        else terms
         for terms in proposal.candidates
     ]
     candidates = tuple(dict.fromkeys(t for t in refitted if not question.excluded.intersection(t)))
     plain = (term for terms in candidates for term in terms if not has_constants(term, question))
     pool = dict.fromkeys([*proposal.pool, *plain])
     return replace(proposal, candidates=candidates, pool=tuple(pool))
+
+
+def _promising(
+    features: Features, question: Question, proposal: Proposal, guess: Equation | None
+) -> list[Candidate]:
+    """The candidates with constants that refitting might bring near the best fit of all."""
+    slopes = {terms: constant_columns(terms, question.terms) for terms in proposal.candidates}
+    if not any(slopes.values()):
+        return []
+    groups = [*((*terms, *more) for terms, more in slopes.items()), proposal.pool]
+    columns = list(dict.fromkeys(term for group in groups for term in group))
+    design = Design(features.regression(question.target, columns, guess))
+    fits = [design.fit(tuple(sorted({*map(columns.index, group)}))) for group in groups]
+    bar = HOPELESS * min(fit.residual for fit in fits) + NEAR_EXACT
+    return [terms for terms, fit in zip(slopes, fits, strict=False) if fit.residual <= bar]
 
 
 def respells(features: Features, first: Equation, second: Equation) -> bool:

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import sympy
 
-from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression
-from eqdiscover.judge.artefacts import scheme_error
+from eqdiscover.judge.artefacts import Artefact, find_artefact
 from eqdiscover.judge.constants import constant_columns
 from eqdiscover.judge.design import Design, Fit, term_cost
 from eqdiscover.judge.formulas import has_constants, respells, with_refitted_constants
 from eqdiscover.judge.omissions import Omission, sentinels, strongest_omission
+from eqdiscover.judge.rivals import Rivalry
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import ERROR_MARGIN, Selector
 from eqdiscover.judge.structure import strongest_drift
@@ -36,9 +37,9 @@ def judge(features: Features, question: Question, proposal: Proposal) -> Finding
         if _alike(hearing.equation, guess):
             break
     if proposal.pool and features.steps and question.variables.order(question.target):
-        error = scheme_error(features, question, hearing.guess, hearing.selector, hearing.chosen)
-        if error:
-            hearing = _Hearing(features, question, proposal, hearing.guess, error)
+        guess = hearing.guess
+        if artefact := find_artefact(features, question, guess, hearing.selector, hearing.chosen):
+            hearing = _Hearing(features, question, Proposal((artefact.core,)), guess, artefact)
     return hearing.finding()
 
 
@@ -60,21 +61,21 @@ class _Hearing:
         question: Question,
         proposal: Proposal,
         guess: Equation | None,
-        artefact: Equation | None = None,
+        artefact: Artefact | None = None,
     ) -> None:
         proposal = with_refitted_constants(features, question, proposal, guess)
         self._features, self._question, self._proposal = features, question, proposal
-        self.guess, self._artefacts = guess, artefact.terms if artefact else ()
-        self._target = question.target - (artefact.rhs if artefact else 0)
+        self.guess, self._artefact = guess, artefact
+        self._target = question.target - (artefact.patterns.rhs if artefact else 0)
         offered = [*proposal.pool, *(term for terms in proposal.candidates for term in terms)]
         self._terms = tuple(dict.fromkeys([*question.terms, *offered]))
         self._positions = {term: index for index, term in enumerate(self._terms)}
-        self._design = Design(self._regression(self._terms))
+        self._design = self._weighted_for(guess)
         costs = [
             term_cost(term, question.variables, evolved=index >= len(question.terms))
             for index, term in enumerate(self._terms)
         ]
-        self.selector = Selector(self._design, costs, question.max_terms, features.scattered)
+        self.selector = Selector(self._design, costs, question.max_terms)
         self.chosen = self._choose()
         self.equation = self._equation(self.chosen)
 
@@ -83,6 +84,9 @@ class _Hearing:
         regression = self._design.regression.subset(chosen.subset)
         equation, rivals = self._estimated(regression), self._rivals()
         noise_known = self._features.error_model != "unknown"
+        tolerance = tolerated(chosen, noise_known) + (
+            self._artefact.left_over if self._artefact else 0
+        )
         hidden = self.selector.price * chosen.variance + ERROR_MARGIN * chosen.error
         evidence = Evidence(
             equation,
@@ -92,21 +96,22 @@ class _Hearing:
             self._question.known_form,
             rivals,
             strongest_drift(regression, chosen.shares) if noise_known else None,
-            self._omission(tolerated(chosen, noise_known)),
+            self._omission(tolerance),
+            tolerance,
             blind=math.sqrt(hidden / max(self._design.fit(()).misfit, 1e-300)),
         )
         verdict, reason = decide(evidence)
-        if self._artefacts:
-            names = ", ".join(map(text, self._artefacts))
-            reason += (
-                f" Traces of {names} were set aside as the error of a simulation on this grid."
-            )
+        if self._artefact:
+            reason += " An error like that of a simulation on this grid was set aside."
         listed = tuple(rivals) if verdict == "ambiguous" else ()
         error = held_out_error(regression)
         return Finding(equation, verdict, reason, listed, error, evidence.correlation)
 
     def _regression(self, terms: Sequence[sympy.Expr]) -> Regression:
         return self._features.regression(self._target, terms, self.guess)
+
+    def _weighted_for(self, guess: Equation | None) -> Design:
+        return Design(self._features.regression(self._target, self._terms, guess))
 
     def _subset(self, terms: Sequence[sympy.Expr]) -> Subset:
         return tuple(sorted({self._positions[term] for term in terms}))
@@ -126,8 +131,8 @@ class _Hearing:
 
     def _estimated(self, regression: Regression) -> Equation:
         terms = regression.terms
-        fitted_too = [*constant_columns(terms, self._question.terms), *self._artefacts]
-        if fitted_too := [term for term in fitted_too if term not in terms]:
+        patterns = self._artefact.patterns.terms if self._artefact else ()
+        if fitted_too := [*constant_columns(terms, self._question.terms), *patterns]:
             equation = estimate(regression, self._regression([*terms, *fitted_too]))
         else:
             equation = estimate(regression, regression)
@@ -140,19 +145,25 @@ class _Hearing:
 
     def _rivals(self) -> list[Equation]:
         """Terms with inner constants can mimic anything, so they count only in whole candidates."""
-        chosen, selector, question = self.chosen, self.selector, self._question
+        chosen, cost, question = self.chosen, self.selector.cost, self._question
+        rivalry = Rivalry(self.selector, chosen, self._features.scattered)
         plain = {i for i, term in enumerate(self._terms) if not has_constants(term, question)}
-        fits = selector.rivals(chosen, sorted({*plain, *chosen.subset}))
+        pool = sorted({*plain, *chosen.subset})
         formulas = [
             self._design.fit(subset)
             for subset in map(self._subset, self._proposal.candidates)
             if not (plain.issuperset(subset) or set(subset).issuperset(chosen.subset))
-            and selector.cost(subset) <= selector.cost(chosen.subset) + AS_SIMPLE
+            and cost(subset) <= cost(chosen.subset) + AS_SIMPLE
         ]
-        fits += [fit for fit in formulas if selector.matches(fit, chosen)]
+        rivals = list(
+            map(self._equation, [*rivalry.rivals(pool), *filter(rivalry.matches, formulas)])
+        )
+        if self.guess is not None:
+            noisier = rivalry.noisier_rivals(pool, self._weighted_for(None), self._weighted_for)
+            rivals = [*(replace(rival, lhs=question.target) for rival in noisier), *rivals]
         return [
             rival
-            for rival in map(self._equation, fits)
+            for rival in {rival.terms: rival for rival in rivals}.values()
             if {*rival.terms, *self.equation.terms} <= {*question.terms}
             or not respells(self._features, self.equation, rival)
         ]

@@ -20,6 +20,7 @@ BLIND_SHARE = 0.1
 class Evidence:
     """What the judge has learnt about its choice.
 
+    `tolerance` is the misfit that numerical error accounts for.
     `blind` is the largest share of the target that a further term could make and go unseen.
     """
 
@@ -31,6 +32,7 @@ class Evidence:
     rivals: Sequence[Equation]
     drift: Drift | None
     omission: Omission | None
+    tolerance: float
     blind: float
 
 
@@ -58,7 +60,7 @@ def _why_poor(evidence: Evidence) -> str | None:
             f"No term explains any of {target} beyond chance: check that the data holds a signal "
             "and that its axes are right, or widen the library."
         )
-    tolerance = tolerated(fit, evidence.noise_known)
+    tolerance = evidence.tolerance
     unexplained = fit.excess > tolerance or (
         not evidence.noise_known and evidence.correlation < LEAST_CORRELATION
     )

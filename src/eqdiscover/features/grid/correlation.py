@@ -4,15 +4,22 @@ import math
 
 import numpy as np
 
-from eqdiscover.arrays import Array
-from eqdiscover.features.grid.roughness import ORDER, mean_square, rough_part
+from eqdiscover.arrays import Array, along_axis
+from eqdiscover.features.grid.roughness import (
+    ORDER,
+    fitting_order,
+    high_pass,
+    mean_square,
+    rough_part,
+)
 
 WHITE = np.ones(1)
 MOST_LAGS = 40
 NOTICEABLE = 0.1
 FADED = 0.02
 MOST_KURTOSIS = 12.0
-CROP = 60_000
+CROP = 20_000
+SMOOTHINGS = (0, 8)
 STRIDES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48])
 
 Estimate = tuple[float, tuple[Array, ...]]
@@ -24,7 +31,21 @@ def correlated_noise(values: Array, coordinates: tuple[Array, ...]) -> Estimate 
         return _from_plateau(values, coordinates[0])
     window = _central_window(values.shape)
     cropped = tuple(points[part] for points, part in zip(coordinates, window, strict=True))
-    return _from_other_axes(values[window], cropped)
+    estimates = (_from_other_axes(values[window], cropped, passes) for passes in SMOOTHINGS)
+    return max(filter(None, estimates), key=_long_run_variance, default=None)
+
+
+def _long_run_variance(estimate: Estimate) -> float:
+    variance, correlations = estimate
+    return variance * math.prod(2 * lags.sum() - 1 for lags in correlations)
+
+
+def _band(values: Array, points: Array, axis: int, passes: int) -> Array:
+    """Differences, smoothed so that a ripple at the scale of the grid does not drown the noise."""
+    matrix = high_pass(points, fitting_order(len(points)))
+    for _ in range(min(passes, matrix.shape[0] // 4)):
+        matrix = matrix[1:] + matrix[:-1]
+    return along_axis(matrix / np.linalg.norm(matrix[[0]].data), values, axis)
 
 
 def _central_window(shape: tuple[int, ...]) -> tuple[slice, ...]:
@@ -34,7 +55,7 @@ def _central_window(shape: tuple[int, ...]) -> tuple[slice, ...]:
     return tuple(slice((n - m) // 2, (n + m) // 2) for n, m in zip(shape, sizes, strict=True))
 
 
-def _from_other_axes(values: Array, coordinates: tuple[Array, ...]) -> Estimate | None:
+def _from_other_axes(values: Array, coordinates: tuple[Array, ...], passes: int) -> Estimate | None:
     """Differences along the other axes remove the signal, and keep the correlation along this one.
 
     If the correlation is a product over axes, they also tell by what factor differences along this
@@ -44,10 +65,10 @@ def _from_other_axes(values: Array, coordinates: tuple[Array, ...]) -> Estimate 
     for axis, points in enumerate(coordinates):
         rough = values
         for other in set(range(values.ndim)) - {axis}:
-            rough = rough_part(rough, coordinates[other], other)
+            rough = _band(rough, coordinates[other], other, passes)
         correlations.append(_fading_correlation(np.moveaxis(rough, axis, 0)))
         if len(correlations[-1]) > 1:
-            roughest = mean_square(rough_part(rough, points, axis), at_least=100)
+            roughest = mean_square(_band(rough, points, axis, passes), at_least=100)
             gain *= roughest / mean_square(rough)
     return (roughest / gain, tuple(correlations)) if 0 < roughest < math.inf else None
 

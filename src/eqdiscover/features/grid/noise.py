@@ -26,13 +26,17 @@ class Noise:
     """Noise with a root mean square of `level`.
 
     Its variance is `level**2` times `profile`, where the field has the values in `heights`.
-    `correlations` holds, per axis, the correlation at lags 0, 1, 2, ...
+    `correlations` holds, per axis, the correlation at lags 0, 1, 2 and on.
     """
 
     level: float
     heights: Array
     profile: Array
     correlations: tuple[Array, ...]
+
+    @classmethod
+    def white(cls, level: float, dimensions: int) -> "Noise":
+        return cls(level, np.zeros(1), np.ones(1), (WHITE,) * dimensions)
 
     def variance(self, smooth_values: Array) -> Array:
         if len(self.profile) == 1:

@@ -8,7 +8,6 @@ from eqdiscover.features.grid.roughness import (
     ORDER,
     fitting_order,
     high_pass,
-    smoothest_axis,
     some_lines,
 )
 
@@ -17,13 +16,12 @@ SMALLEST_SPIKE = 0.02  # of the field's spread
 AGREEMENT = 0.6
 
 
-def find_spikes(values: Array, coordinates: tuple[Array, ...]) -> tuple[Array, ...]:
-    """The indices of spikes in a finite field.
+def find_spikes(values: Array, coordinates: tuple[Array, ...], axis: int) -> tuple[Array, ...]:
+    """The indices of spikes in a finite field, looked for along `axis` away from its ends.
 
     A spike stands out from interpolation by as much at high order as at low, whereas a smooth peak
     stands out far less. It does so along every axis, whereas a front does not.
     """
-    axis = smoothest_axis(values, coordinates)
     points, lines = coordinates[axis], some_lines(values, axis)
     half = fitting_order(len(points)) // 2
     if half < ORDER // 2:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,20 +14,40 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.grid import gaps
 from eqdiscover.features.grid.noise import Noise, estimate_noise
 from eqdiscover.features.grid.outliers import find_spikes
+from eqdiscover.features.grid.quantisation import rounding_error
+from eqdiscover.features.grid.roughness import ORDER, smoothest_axis
 
-SPIKE_ROUNDS = 4
+SPIKE_ROUNDS = 5
+FEW_SPIKES = 0.1  # the number of spikes that may be expected where none can be seen
 PAUSE = 6.0  # a step this many times its neighbours is a break in the record
 
 
 @dataclass(frozen=True)
 class Block:
-    """A box of one run, with finite fields. `bridged` marks each field's interpolated values."""
+    """A box of one run, with finite fields.
+
+    For the fields that have them, `bridged` marks the interpolated values, and `rounding` is a
+    likeness of the error of coarse rounding.
+    """
 
     run: int
     coordinates: tuple[Array, ...]
     fields: Mapping[str, Array]
     noise: Mapping[str, Noise]
     bridged: Mapping[str, Array]
+    rounding: Mapping[str, Array]
+
+    def noisier_than(self, share: float) -> bool:
+        """Whether any field's noise is above this share of its range."""
+        return any(self.noise[name].level > share * np.ptp(v) for name, v in self.fields.items())
+
+    def cropped(self, box: gaps.Box) -> "Block":
+        fields, bridged, rounding = (
+            {name: values[box] for name, values in arrays.items()}
+            for arrays in (self.fields, self.bridged, self.rounding)
+        )
+        coordinates = tuple(x[side] for x, side in zip(self.coordinates, box, strict=True))
+        return Block(self.run, coordinates, fields, self.noise, bridged, rounding)
 
 
 @dataclass(frozen=True)
@@ -105,26 +125,47 @@ def _usable_boxes(run: Run, smallest: tuple[int, ...]) -> Iterator[gaps.Box]:
 
 
 def _repaired(index: int, run: Run, box: gaps.Box, tally: Counter[str]) -> Block:
-    axes = zip(run.coordinates.values(), box, strict=True)
-    coordinates = tuple(points[side] for points, side in axes)
-    fields, noise, bridged = {}, {}, {}
-    tally["unused"] -= int(np.prod([len(points) for points in coordinates]))
+    coordinates = tuple(x[side] for x, side in zip(run.coordinates.values(), box, strict=True))
+    fields, bridged, inner = {}, {}, [slice(None)] * len(box)
     for name, whole in run.fields.items():
-        known = whole[box]
-        missing = int(np.isnan(known).sum())
-        filled = gaps.bridged(known, coordinates) if missing else known
-        for _ in range(SPIKE_ROUNDS):
-            spikes = find_spikes(filled, coordinates)
-            if np.isnan(known[spikes]).all():
-                break
-            known = known.copy()
-            known[spikes] = np.nan
-            filled = gaps.bridged(known, coordinates)
-        if filled is not known:
-            bridged[name] = np.isnan(known)
-            tally.update(missing=missing, spikes=int(bridged[name].sum()) - missing)
-        fields[name], noise[name] = filled, estimate_noise(known, coordinates)
-    return Block(index, coordinates, fields, noise, bridged)
+        missing = np.isnan(whole[box])
+        axis = smoothest_axis(whole[box], coordinates)
+        fields[name], left_out = _without_spikes(whole[box], missing, coordinates, axis)
+        spikes = int(left_out.sum() - missing.sum())
+        tally.update(missing=int(missing.sum()), spikes=spikes)
+        if left_out.any():
+            bridged[name] = left_out
+        if spikes > FEW_SPIKES * len(coordinates[axis]) / ORDER:  # more may hide at the ends
+            inner[axis] = slice(ORDER // 2, -ORDER // 2)
+    block = Block(index, coordinates, fields, {}, bridged, {}).cropped(tuple(inner))
+    tally["unused"] -= int(np.prod([len(points) for points in coordinates]))
+    return _measured(block)
+
+
+def _without_spikes(
+    values: Array, left_out: Array, coordinates: tuple[Array, ...], axis: int
+) -> tuple[Array, Array]:
+    """The field with missing values and spikes bridged, and where they were."""
+    filled = gaps.bridged(values, coordinates) if left_out.any() else values
+    for _ in range(SPIKE_ROUNDS):
+        spikes = find_spikes(filled, coordinates, axis)
+        if left_out[spikes].all():
+            break
+        left_out = left_out.copy()
+        left_out[spikes] = True
+        filled = gaps.bridged(np.where(left_out, np.nan, values), coordinates)
+    return filled, left_out
+
+
+def _measured(block: Block) -> Block:
+    noise, rounding = {}, {}
+    for name, values in block.fields.items():
+        known = np.where(block.bridged[name], np.nan, values) if name in block.bridged else values
+        noise[name] = estimate_noise(known, block.coordinates)
+        if (error := rounding_error(values, noise[name].level)) is not None:
+            rounding[name] = error
+            noise[name] = Noise.white(max(noise[name].level, float(error.std())), values.ndim)
+    return replace(block, noise=noise, rounding=rounding)
 
 
 def _notes(tally: Counter[str], block: Block, variables: Variables) -> tuple[str, ...]:

@@ -12,10 +12,21 @@ from eqdiscover.features.grid.stencils import difference_matrix, half_width
 
 FIELD_DEGREE = 7
 ACCURACY = 10
+JITTER_REACH = 12
+
+
+def is_jittered(points: Array) -> bool:
+    """Whether the spacing changes abruptly, as it does not on an even or a stretched axis."""
+    return bool(np.abs(np.diff(np.log(np.diff(points)))).mean() > 0.05)
 
 
 def spread(points: Array, count: int) -> Array:
-    """`count` places that are as dense as the points are, from the first to the last."""
+    """`count` places that are about as dense as the points are, from the first to the last."""
+    if is_jittered(points):
+        reach = min(JITTER_REACH, len(points) // 2)
+        window = np.hanning(2 * reach + 1)
+        mirrored = np.pad(points, reach, "reflect", reflect_type="odd")
+        points = np.convolve(mirrored, window / window.sum(), "valid")
     return np.interp(np.linspace(0, len(points) - 1, count), np.arange(len(points)), points)
 
 
@@ -70,7 +81,7 @@ class Basis:
         """From coefficients to a derivative at the nodes. `check` asks for another discretisation."""
         if not order:
             return None
-        return difference_matrix(self.nodes, order, self._accuracy + 2 * check).toarray()
+        return difference_matrix(self.nodes, order, self._accuracy + 4 * check).toarray()
 
 
 class SmoothBasis(Basis):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -17,7 +17,13 @@ from eqdiscover.errors import require_whole
 from eqdiscover.features.base import Features, sample_points
 from eqdiscover.features.grid.survey import Block, Survey, fewest_points, survey
 from eqdiscover.features.regression import Rows
-from eqdiscover.features.weak.axis import FIELD_DEGREE, Basis, SmoothBasis, TestFunctions
+from eqdiscover.features.weak.axis import (
+    FIELD_DEGREE,
+    Basis,
+    SmoothBasis,
+    TestFunctions,
+    is_jittered,
+)
 from eqdiscover.features.weak.covariance import residual_covariance
 from eqdiscover.features.weak.resolution import Resolution, resolution, row_counts
 from eqdiscover.features.weak.tile import Tile
@@ -27,6 +33,7 @@ TILE_NODES = 2_000_000
 AXIS_NODES = 700
 PROBED_NODES = 400_000
 NOISELESS = 1e-6
+JITTER_NOISE = 1e-3
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
 
@@ -65,7 +72,9 @@ class _Plan:
     rows: Array
 
     def bases(self, orders: Sequence[int], cells: Array) -> list[Basis]:
-        return list(map(_basis, self.block.coordinates, orders, map(math.ceil, cells)))
+        noisy = self.block.noisier_than(JITTER_NOISE)
+        axes = zip(self.block.coordinates, orders, cells, strict=True)
+        return [_basis(points, order, math.ceil(count), noisy) for points, order, count in axes]
 
 
 class WeakFeatures(Features):
@@ -74,11 +83,7 @@ class WeakFeatures(Features):
     def __init__(self, surveyed: Survey, budget: int, rng: np.random.Generator) -> None:
         self.noise, self.steps, self.notes = surveyed.noise, surveyed.steps, surveyed.notes
         self._survey = surveyed
-        noisy = any(
-            block.noise[name].level > NOISELESS * np.ptp(values)
-            for block in surveyed.blocks
-            for name, values in block.fields.items()
-        )
+        noisy = any(block.noisier_than(NOISELESS) for block in surveyed.blocks)
         self.error_model = "whitened" if noisy else "propagated"
         self._plans = [
             p for block in surveyed.blocks for p in _plans(block, surveyed.orders, budget)
@@ -158,7 +163,9 @@ def _smoothable(points: int, cells: float) -> bool:
     return cells + FIELD_DEGREE <= points / 1.5
 
 
-def _basis(points: Array, highest: int, cells: int) -> Basis:
+def _basis(points: Array, highest: int, cells: int, noisy: bool) -> Basis:
+    if noisy and is_jittered(points):  # stencils on such points would blow the noise up
+        cells = min(cells, int(len(points) / 2.5))
     if _smoothable(len(points), cells):
         return SmoothBasis(points, highest, cells)
     return Basis(points, highest)
@@ -183,13 +190,7 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
         for size, count in zip(sizes, pieces, strict=True)
     ]
     for box in product(*(map(slice, ends[:-1], ends[1:]) for ends in edges)):
-        part = replace(
-            block,
-            coordinates=tuple(x[side] for x, side in zip(block.coordinates, box, strict=True)),
-            fields={name: values[box] for name, values in block.fields.items()},
-            bridged={name: values[box] for name, values in block.bridged.items()},
-        )
-        yield _Plan(part, fine, ample, rows / pieces)
+        yield _Plan(block.cropped(box), fine, ample, rows / pieces)
 
 
 def _node_count(points: int, signal: Resolution) -> int:

@@ -69,7 +69,8 @@ class Tile:
         self._noise, self._probes, self._seed = block.noise, probes, seed
         self._coefficients = {name: self._reduced(values) for name, values in block.fields.items()}
         self._bridged = block.bridged
-        self._checked = not all(basis.smoothed for basis in bases)
+        self._rounding = {name: self._reduced(error) for name, error in block.rounding.items()}
+        self._checked = bool(block.rounding) or not all(basis.smoothed for basis in bases)
         self._averages: dict[sympy.Expr, Array] = {}
         self.colours = cache(self._colours)
         self._responses = cache(self._response)
@@ -121,7 +122,10 @@ class Tile:
             yield plain
         del jets
         if self._checked:
-            yield self._integrate(parts, Jets(self, self._coefficients, check=True), True) - plain
+            altered = {n: self._coefficients[n] + error for n, error in self._rounding.items()}
+            jets = Jets(self, self._coefficients | altered, check=True)
+            yield self._integrate(parts, jets, check=True) - plain
+            del jets
         else:
             yield np.zeros_like(plain)
         rng = np.random.default_rng(self._seed)
