@@ -11,7 +11,7 @@ from eqdiscover.judge.refinement.fitting import price
 from eqdiscover.judge.refinement.linear import Linearised, State
 from eqdiscover.judge.refinement.space import Model, Space, merged
 from eqdiscover.judge.search import SubsetSearch
-from eqdiscover.judge.selection import RIVAL_EXTRA_TERMS
+from eqdiscover.judge.rivals import RIVAL_EXTRA_TERMS
 
 PER_SIZE = 6
 
@@ -52,7 +52,8 @@ class Forecast:
 
     def hopes(self, model: Model) -> dict[Model, float]:
         """The change in score that the best other models of each size would bring, least first."""
-        space, scores, leaders = self.space, {}, []
+        space, leaders = self.space, []
+        scores: dict[Model, float] = {}
         for equation in range(len(space.questions)):
             size = len(space.part(model, equation)) + 3
             own = {

@@ -13,7 +13,7 @@ from eqdiscover.judge.refinement.forecast import Forecast, plain_forecast
 from eqdiscover.judge.refinement.posedness import ill_posed
 from eqdiscover.judge.refinement.search import Search
 from eqdiscover.judge.refinement.space import Model
-from eqdiscover.judge.selection import MOST_RIVALS, RIVAL_EXTRA_TERMS, RIVAL_MARGIN
+from eqdiscover.judge.rivals import MOST_RIVALS, RIVAL_EXTRA_TERMS, RIVAL_MARGIN
 
 NEEDED = 2.5  # standard deviations from zero
 NEAR = 60.0  # in deviance
