@@ -3,6 +3,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import sympy
 
 torch = pytest.importorskip("torch")
 
@@ -79,6 +80,12 @@ def test_the_credible_intervals_are_narrow_and_hold_the_truth(features):
         np.abs(np.subtract(equation.coefficients, [-0.6, 0.1])) < 2 * np.array(equation.stds)
     ).all()
     assert max(equation.stds) < 0.02
+
+
+def test_the_draws_reveal_a_missing_term_and_invent_none(features):
+    library = [U, U_X, U_XX, U * U_X, U**2, sympy.log(-U)]
+    assert features.omitted(Equation(U_T, (U_X,), (0.0,)), library) == U_XX
+    assert features.omitted(Equation(U_T, (U_X, U_XX), (0.0, 0.0)), library) is None
 
 
 def test_rows_hold_the_mean_of_each_term_under_the_papers_weights(features, monkeypatch):
@@ -167,6 +174,7 @@ def test_a_system_of_odes_from_two_runs_with_gaps():
     assert result.equations[0].by_term() == pytest.approx({symbol("q"): -1}, rel=0.03)
     assert result.equations[1].by_term() == pytest.approx({symbol("p"): 1}, rel=0.03)
     assert any("a random 50 of the 58 readings of p" in note for note in result.notes)
+    assert any(note.startswith("HMC for q in run 2") for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -177,6 +185,11 @@ def test_a_system_of_odes_from_two_runs_with_gaps():
 def test_bad_keys_are_named(keys):
     with pytest.raises(UserError, match=next(iter(keys))):
         BayesianNetwork(**keys)
+
+
+def test_a_noise_level_out_of_all_proportion_is_refused():
+    with pytest.raises(UserError, match="has a spread of"):
+        build(replace(TINY, noise_std=1e-12), readings())
 
 
 def test_one_sensor_is_refused():

@@ -3,6 +3,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+from eqdiscover.features.neural.descent import descend  # noqa: E402
 from eqdiscover.features.neural.diagnostics import effective_size, r_hat  # noqa: E402
 from eqdiscover.features.neural.hmc import Sampler, leapfrog  # noqa: E402
 from eqdiscover.features.neural.network import Architecture  # noqa: E402
@@ -109,6 +110,16 @@ def test_a_trajectory_retraces_itself():
     end, last = leapfrog(target, metric, start, momentum, step, 9)
     assert not torch.allclose(end, start)
     torch.testing.assert_close(leapfrog(target, metric, end, -last, step, 9)[0], start)
+
+
+def test_sampling_leaves_every_tensor_on_its_device():
+    # The meta device holds no values, and refuses to mix with the CPU as a GPU does.
+    points, values = (tensor.to("meta") for tensor in linear_model(12, 0.1))
+    target = Posterior(Architecture(2, 3, 2), points, values, chains=2)
+    start = descend(target, target.scales.repeat(2, 1), 2, lambda: None)
+    sampler = Sampler(warmup=1, draws=1, leapfrog=1, rank=2)
+    (moved,) = sampler.run(target, start, np.random.default_rng(0), lambda: None)
+    assert all(tensor.is_meta for tensor in (*moved, target.precision))
 
 
 def test_divergent_trajectories_are_counted_and_refused():

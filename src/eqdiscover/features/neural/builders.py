@@ -11,10 +11,11 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole, unknown_name
 from eqdiscover.features.base import Features
+from eqdiscover.features.neural.credible import BayesianFeatures
 from eqdiscover.features.neural.diagnostics import widened
 from eqdiscover.features.neural.readings import FEWEST_READINGS, Readings, gather
 from eqdiscover.features.neural.record import NetworkFit, rms
-from eqdiscover.features.neural.terms import BayesianFeatures, PlainFeatures, Summary, Surrogate
+from eqdiscover.features.neural.terms import PlainFeatures, Summary, Surrogate
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -183,12 +184,17 @@ def _pooled(
 
 
 def _notes(fits: Sequence[Sequence[NetworkFit]]) -> list[str]:
-    used = [fit.main.readings for run in fits for fit in run]
-    return list(
-        dict.fromkeys(
-            f"The networks were fitted to a random {len(readings.values)} of the "
-            f"{readings.available} readings of {readings.field}; features.readings sets the limit."
-            for readings in used
-            if len(readings.values) < readings.available
-        )
-    )
+    """Readings left out, and the sampler's figures for the runs that have no record."""
+    notes = []
+    for number, run in enumerate(fits, start=1):
+        for fit in run:
+            readings = fit.main.readings
+            if len(readings.values) < readings.available:
+                notes.append(
+                    f"The networks were fitted to a random {len(readings.values)} of the "
+                    f"{readings.available} readings of {readings.field}; features.readings sets "
+                    "the limit."
+                )
+            if fit.sampling and number > 1:
+                notes.append(fit.sampling.message(f"{readings.field} in run {number}"))
+    return list(dict.fromkeys(notes))

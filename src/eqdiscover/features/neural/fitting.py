@@ -10,6 +10,7 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.cache import cached
+from eqdiscover.errors import UserError
 from eqdiscover.features.neural.ensemble import Ensemble
 from eqdiscover.features.neural.hmc import Sampler
 from eqdiscover.features.neural.network import Architecture
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
 
 TRAINING_MODULES = ("network", "posterior", "descent", "hmc", "training")
+NOISE_RANGE = (1e-4, 1e2)  # of a field's spread: what single precision can sample
 
 
 def posterior_draws(
@@ -37,7 +39,7 @@ def posterior_draws(
         sampler=Sampler(warmup=keys.warmup, draws=keys.draws, leapfrog=keys.leapfrog),
         chains=keys.chains,
         descent_steps=keys.descent_steps,
-        noise=keys.noise_std and float(np.float32(keys.noise_std / readings.scale)),
+        noise=keys.noise_std and _relative_noise(keys.noise_std, readings),
         seed=seed,
         device=device,
     )
@@ -60,6 +62,16 @@ def plain_networks(keys: "PlainNetwork", readings: Readings, seeds: Sequence[int
     ]
     weights = np.array([[outcome["weights"]] for outcome in outcomes])
     return Ensemble(readings, architecture, weights)
+
+
+def _relative_noise(noise_std: float, readings: Readings) -> float:
+    low, high = (bound * readings.scale for bound in NOISE_RANGE)
+    if not low <= noise_std <= high:
+        raise UserError(
+            f"features.noise_std is {noise_std:g}, and {readings.field} has a spread of "
+            f"{readings.scale:.3g}. Give a level from {low:.2g} to {high:.2g}, or null to infer it."
+        )
+    return float(np.float32(noise_std / readings.scale))
 
 
 def _trained(

@@ -1,7 +1,6 @@
 """The mean and variance of any term over the networks, and the regression rows made of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +23,6 @@ Summary = Callable[[Array], tuple[Array, Array]]
 
 BLOCK_VALUES = 2**21
 ERROR_DRAWS = 48
-SHORT_CHAINS = 1.5  # measured on known equations: the errors are this much larger than the spread
 
 
 class Surrogate:
@@ -148,37 +146,6 @@ class NetworkFeatures(Features):
             return np.ones_like(doubt)
         weights = 1 / np.maximum(doubt, 1e-4 * np.median(doubt) + 1e-30)
         return weights / weights.mean()
-
-
-class BayesianFeatures(NetworkFeatures):
-    name = "bnn"
-
-    def refit(self, equation: Equation) -> Equation | None:
-        """Fit the terms under their own weights, and see how far each draw would move the fit.
-
-        The true field obeys the equation and is one more draw from the posterior. So the residual
-        of the means is like a draw's error, and its projection on the terms like their own error.
-        """
-        if not equation.terms:
-            return None
-        regression = self.regression(equation.lhs, equation.terms, equation)
-        norms = regression.norms
-        inverse = np.linalg.pinv(regression.factor[:, :-1] / norms[:-1]) / norms[:-1, None]
-        vector = np.append(inverse @ regression.factor[:, -1], -1)
-        pulls = sum(
-            (block.error @ vector) @ block.values[:, :-1]
-            for block in self.rows(equation.lhs, equation.terms, equation)
-            if block.error is not None
-        )
-        spreads = np.sqrt(np.square(pulls @ inverse @ inverse.T).mean(axis=0))
-        expected = vector @ regression.error @ vector
-        if not (expected > 0 and np.isfinite(spreads).all()):
-            return None
-        surprise = max(np.square(regression.factor @ vector).sum() / expected, 1.0)
-        stds = SHORT_CHAINS * np.sqrt(surprise) * spreads
-        return replace(
-            equation, coefficients=tuple(vector[:-1].tolist()), stds=tuple(stds.tolist())
-        )
 
 
 class PlainFeatures(NetworkFeatures):
