@@ -39,13 +39,16 @@ class Jet(dict[str, Array]):
         return self[name]
 
 
+Closure = Callable[[Jet], Array]
+
+
 class Filter(Protocol):
     def resolved(self, field: Array) -> Array:
         """A field of the DNS, filtered and on the coarse grid."""
         ...
 
-    def jet(self, w: Array, psi: Array) -> Jet:
-        """The features of a state of the LES."""
+    def apply(self, closure: Closure, w: Array, psi: Array) -> Array:
+        """A closure's values for a state of the LES."""
         ...
 
     def columns(self, w: Array, jacobian: Array) -> dict[str, Array]:
@@ -62,7 +65,10 @@ class CutOff:
     def resolved(self, field: Array) -> Array:
         return cut_off(field, self.flow.size)
 
-    def jet(self, w: Array, psi: Array) -> Jet:
+    def apply(self, closure: Closure, w: Array, psi: Array) -> Array:
+        return closure(self._jet(w, psi))
+
+    def _jet(self, w: Array, psi: Array) -> Jet:
         def derivative(field: str, *orders: int) -> Array:
             values = w if field == "w" else psi
             for axis, order in enumerate(orders):
@@ -75,7 +81,7 @@ class CutOff:
         w = self.resolved(w)
         psi = self.flow.streamfunction(w)
         subgrid = self.flow.jacobian(w, psi) - self.resolved(jacobian)
-        return _named(self.jet(w, psi), COLUMNS) | {TARGET: subgrid}
+        return _named(self._jet(w, psi), COLUMNS) | {TARGET: subgrid}
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,12 @@ class Gaussian:
     def resolved(self, field: Array) -> Array:
         return cut_off(self._filtered(field), self.flow.size)
 
-    def jet(self, w: Array, psi: Array | None = None) -> Jet:
+    def apply(self, closure: Closure, w: Array, psi: Array) -> Array:
+        """On a finer grid, since products of second derivatives would alias badly."""
+        padded = cut_off(w, 3 * len(w) // 2)
+        return cut_off(np.broadcast_to(closure(self._jet(padded)), padded.shape), len(w))
+
+    def _jet(self, w: Array) -> Jet:
         kx, ky = wavenumbers(len(w))
         modes = {"w": np.fft.rfft2(w)}
         modes["psi"] = modes["w"] / np.maximum(kx**2 + ky**2, 1)
@@ -102,7 +113,7 @@ class Gaussian:
         return Jet(w, derivative)
 
     def columns(self, w: Array, jacobian: Array) -> dict[str, Array]:
-        jet, stride = self.jet(self._filtered(w)), len(w) // self.flow.size
+        jet, stride = self._jet(self._filtered(w)), len(w) // self.flow.size
         subgrid = jet["psi_y"] * jet["w_x"] - jet["psi_x"] * jet["w_y"] - self._filtered(jacobian)
         fine = _named(jet, COLUMNS) | {TARGET: subgrid}
         return {name: values[::stride, ::stride] for name, values in fine.items()}

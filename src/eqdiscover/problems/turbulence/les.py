@@ -37,7 +37,7 @@ def run_les(
     closure: sympy.Expr, chosen: Filter, start: Array, reynolds: float, duration: float
 ) -> LargeEddies:
     function = compiled(closure)
-    flow = Flow(len(start), reynolds, lambda time, w, psi: function(chosen.jet(w, psi)))
+    flow = Flow(len(start), reynolds, lambda time, w, psi: chosen.apply(function, w, psi))
     count = math.ceil(STEP_SAFETY * STEPS_PER_CELL * len(start) * duration)
     limit = UNSTABLE_GROWTH * start.var()
     with np.errstate(all="ignore"):
