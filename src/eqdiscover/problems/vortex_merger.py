@@ -105,6 +105,6 @@ class VortexMerger:
         readings = [read(w)]
         for w in flow.run(self._start(), self.step, self._steps, "Vortex merger"):
             readings.append(read(w))
-        values, rates = np.moveaxis(readings, 1, 0)
+        values, rates = np.stack(readings, axis=1)
         sensors = np.array(np.unravel_index(chosen, w.shape))
         return {"w": values, "rate": rates, "last": w, "sensors": sensors}

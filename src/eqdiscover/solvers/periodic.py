@@ -38,7 +38,7 @@ class PeriodicStepper:
         ]
         self.places = dict(zip(space, np.ix_(*nodes), strict=True))
         modes = [np.fft.fftfreq(size, 1 / size).round() for size in self.shape]
-        modes[-1] = np.arange(self.shape[-1] // 2 + 1)
+        modes[-1] = np.arange(self.shape[-1] // 2 + 1.0)
         self.kept = outer([2 * abs(m) < n for m, n in zip(modes, self.coarse, strict=True)])
         waves = [2j * np.pi * m / period for m, period in zip(modes, periods, strict=True)]
         self.factors = {

@@ -36,7 +36,7 @@ class Dns:
         for index, w in enumerate(steps, start=1):
             if index % stride == 0:
                 frames.append(self._snapshot(flow, w))
-        vorticity, jacobian = np.moveaxis(frames, 1, 0)
+        vorticity, jacobian = np.stack(frames, axis=1)
         return {"w": vorticity, "jacobian": jacobian, "last": w.astype(np.float32)}
 
     def _snapshot(self, flow: Flow, w: Array) -> Array:

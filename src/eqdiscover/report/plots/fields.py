@@ -36,7 +36,10 @@ def field_rows(
             edges = _edges(x, values.shape[0]), _edges(y, values.shape[1])
             image = axes.pcolorfast(*edges, values.T, cmap="coolwarm", vmin=-limit, vmax=limit)
             axes.set(title=title, xlabel=across, facecolor="0.5")
-            axes.set(**({"yticks": []} if column else {"ylabel": up}))
+            if column:
+                axes.set_yticks([])
+            else:
+                axes.set_ylabel(up)
             axes.locator_params("x", nbins=4, prune="both")
             panels.append(axes)
         figure.colorbar(image, cax=add(len(fields), row, 0.12))
