@@ -14,7 +14,9 @@ from eqdiscover.judge.constants import constant_columns, refit_constants
 from eqdiscover.judge.design import Design
 from eqdiscover.methods.base import Candidate, Proposal
 
-HOPELESS = 10.0  # times the smallest residual
+NEAR_CHI_SQUARED = 200.0
+NEAR_RATIO = 10.0
+UNCLOSED = 0.02  # what one linear step may leave of a candidate's distance from the best
 NEAR_EXACT = 1e-3**2
 TRIAL_POINTS = 500
 BEYOND = 0.25  # of each symbol's range, on both sides
@@ -54,12 +56,18 @@ def _promising(
     slopes = {terms: constant_columns(terms, question.terms) for terms in proposal.candidates}
     if not any(slopes.values()):
         return []
-    groups = [*((*terms, *more) for terms, more in slopes.items()), proposal.pool]
+    widened = {terms: (*terms, *more) for terms, more in slopes.items()}
+    groups = [proposal.pool, *widened, *widened.values()]
     columns = list(dict.fromkeys(term for group in groups for term in group))
     design = Design(features.regression(question.target, columns, guess))
-    fits = [design.fit(tuple(sorted({*map(columns.index, group)}))) for group in groups]
-    bar = HOPELESS * min(fit.residual for fit in fits) + NEAR_EXACT
-    return [terms for terms, fit in zip(slopes, fits, strict=False) if fit.residual <= bar]
+    fits = {group: design.fit(tuple(sorted({*map(columns.index, group)}))) for group in groups}
+    best = min(fits.values(), key=lambda fit: fit.misfit)
+    near = NEAR_CHI_SQUARED * best.variance + NEAR_RATIO * (best.excess + best.error) + NEAR_EXACT
+    return [
+        terms
+        for terms, wider in widened.items()
+        if fits[wider].misfit - best.misfit <= near + UNCLOSED * (fits[terms].misfit - best.misfit)
+    ]
 
 
 def respells(features: Features, first: Equation, second: Equation) -> bool:

@@ -10,9 +10,13 @@ from eqdiscover.methods.gep.symbolic import formula
 from eqdiscover.methods.gep.table import Table
 
 FIRST_ROWS = 1024
-GROWTH = 8
+GROWTH = 16
 PRICE = 0.05  # the most that a unit of size must gain, in log error
 CHANCE = 8.0  # and the least, in chi-squared
+SHARE = 0.03  # between those, this much of what can be explained
+PROGRESS = 0.015
+FAINT = 0.5  # a fit that leaves more than this unexplained is only a best attempt
+FAINT_GAIN = 1.1  # which must explain this many times more for each further unit of size
 EXACT = 1e-11
 NEARLY_EXACT = 1e-4
 
@@ -34,10 +38,12 @@ class Archive:
     def confirm(self, candidates: Iterable[Sequence[Part]]) -> None:
         """Refit each set of parts to convergence, and keep it if it is the best of its size."""
         for parts in candidates:
-            self._front.offer(self.fitter.fit(parts))
+            if (key := frozenset(parts)) not in self._confirmed:
+                self._confirmed.add(key)
+                self._front.offer(self.fitter.fit(parts))
         # The price of size follows what can be explained, or a faint signal could never pay it.
         explained = -math.log(self._front.fits()[-1].error + EXACT)
-        self.fitter.price = max(min(PRICE, 0.03 * explained), CHANCE / self.rows)
+        self.fitter.price = max(min(PRICE, SHARE * explained), CHANCE / self.rows)
 
     def grow(self) -> None:
         """Confirm on more rows from now on, if there are more. They can show a fainter signal."""
@@ -51,10 +57,21 @@ class Archive:
             fits.append(fit)
             if fit.size >= cheapest.size or fit.error < EXACT or self._exact.get(fit):
                 break
+        while fits[-1].error > FAINT and any(_outweighs(fit, fits[-1]) for fit in fits[:-1]):
+            fits.pop()
         return fits
 
     def best(self) -> Fit:
         return self.fits()[-1]
+
+    def leader(self, earlier: Fit) -> Fit:
+        """A fit that is real progress on an earlier one, or else that one.
+
+        Small corrections can be added to a close fit without end, so size is dearer here.
+        """
+        price = max(self.fitter.price, -PROGRESS * math.log(self.best().error + EXACT))
+        cheapest = min(self.fits(), key=lambda fit: fit.cost(price))
+        return cheapest if cheapest.cost(price) < earlier.cost(price) - price / 2 else earlier
 
     def formulas(self) -> list[Formula]:
         entries = (formula(fit, self._table, self._norm) for fit in self.fits())
@@ -73,5 +90,10 @@ class Archive:
         columns, target, self._norm = self._table.scaled(slice(count))
         price = CHANCE / len(target)
         self.fitter = Fitter(columns, target, price, self._max_terms, self.allowed, 40, 1e-4)
+        self._confirmed: set[frozenset[Part]] = set()
         earlier, self._front = self._front, Front()
         self.confirm(fit.parts for fit in earlier.fits())
+
+
+def _outweighs(smaller: Fit, larger: Fit) -> bool:
+    return (1 - smaller.error) * FAINT_GAIN ** (larger.size - smaller.size) > 1 - larger.error

@@ -17,12 +17,14 @@ from eqdiscover.methods.gep.least_squares import FLOOR
 CAPACITY = 200
 BEAMS = ((64, 128), (CAPACITY, 16))  # how many of the simplest terms, and how wide a search
 MOST_TERMS = 12
+BLOCK = 2048
 _FINGERPRINTS = np.random.default_rng(0).integers(2**56, size=CAPACITY)
 
 
 class Bank:
     def __init__(self) -> None:
         self.terms: set[Term] = set()
+        self._searched: tuple[frozenset[Part], int] | None = None
 
     def simplest(self, count: int) -> list[Term]:
         return sorted(self.terms, key=_rank)[:count]
@@ -33,21 +35,33 @@ class Bank:
 
     def sums(self, fitter: Fitter, leaders: Sequence[Part]) -> Iterator[list[Part]]:
         """For each number of terms, the cheapest sum of monomials and `leaders` that is found."""
-        parts = list(dict.fromkeys([*leaders, *map(Part, self.simplest(CAPACITY))]))
-        if not parts:
+        rows = len(fitter.target)
+        capacity = CAPACITY if rows <= BLOCK else BEAMS[0][0]  # many rows mean a faint signal
+        parts = list(dict.fromkeys([*leaders, *map(Part, self.simplest(capacity))]))
+        if not parts or (key := (frozenset(parts), rows)) == self._searched:
             return
-        columns = np.array([*(values(part, fitter.columns) for part in parts), fitter.target])
-        with np.errstate(all="ignore"):
-            columns /= np.linalg.norm(columns, axis=1, keepdims=True)
-        columns[~np.isfinite(columns).all(axis=1)] = 0
+        self._searched = key
+        gram, depth = _gram(parts, fitter), min(fitter.max_terms, MOST_TERMS)
         prices = fitter.price * np.array([forms.size(part.term) for part in parts])
-        gram, depth = columns @ columns.T, min(fitter.max_terms, MOST_TERMS)
         for count, width in BEAMS:
             first = [*range(min(count, len(parts))), -1]
             for chosen in _beam_search(
                 gram[np.ix_(first, first)], prices[first[:-1]], width, depth
             ):
                 yield [parts[index] for index in chosen]
+
+
+def _gram(parts: Sequence[Part], fitter: Fitter) -> Array:
+    """The cosines between the parts and the target, last. An undefined part has only zeros."""
+    gram = np.zeros((len(parts) + 1,) * 2)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(fitter.target), BLOCK):
+            block = np.ascontiguousarray(fitter.columns[:, start : start + BLOCK])
+            target = fitter.target[start : start + BLOCK]
+            columns = np.array([*(values(part, block) for part in parts), target])
+            gram += columns @ columns.T
+        norms = np.sqrt(gram.diagonal())
+        return np.nan_to_num(gram / np.outer(norms, norms), posinf=0, neginf=0)
 
 
 def _irregular(term: Term) -> int:

@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 import sympy
 
-from eqdiscover.methods.gep.archive import GROWTH, PRICE, Archive
+from eqdiscover.methods.gep.archive import FAINT, PRICE, Archive
 from eqdiscover.methods.gep.bank import Bank
 from eqdiscover.methods.gep.climbing import Climber
 from eqdiscover.methods.gep.expressing import Expresser
@@ -27,7 +27,8 @@ from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
 
 ROWS = 128
-FAINT = 0.5  # a search that leaves more than this unexplained gets more rows
+MOST_ROWS = 4096
+CLOSE = 1e-8  # as near as the data of a simulation tends to get
 STALL = 3
 LONGEST_RUN = 15
 CLIMBING_MONOMIALS = 30
@@ -70,12 +71,11 @@ class FittedSearch:
         gained, record = 0.0, archive.best()
         for run in count():
             yield from self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
-            price, best = archive.fitter.price, archive.best()
-            if best.cost(price) < record.cost(price) - price / 2:
-                gained, record = self._effort, best
+            if (leader := archive.leader(record)) is not record:
+                gained, record = self._effort, leader
             if self._effort >= min(gained + self._patience(), self._options.generations):
                 return
-            if run % 2 and best.error > FAINT and archive.rows < len(self._table):
+            if run % 2 and archive.best().error > FAINT and archive.rows < len(self._table):
                 archive.grow()
                 record = archive.best()
 
@@ -88,6 +88,7 @@ class FittedSearch:
     def _patience(self) -> float:
         """Less for a short or exact formula. A long one may be a disguise of a short one."""
         is_exact, best = self._archive.has_exact_fit(), self._archive.best()
+        is_exact = is_exact or best.error < CLOSE
         share = max((best.size / 30) ** 2, 0.1) if is_exact else max(best.size / 20, 0.4)
         return self._options.patience * (1 if best.error > FAINT else min(share, 1))
 
@@ -95,7 +96,7 @@ class FittedSearch:
         """Every other run keeps to few rows, as a formula may be hard and yet not faint."""
         count = ROWS
         if run and run % 2 == 0 and self._archive.best().error > FAINT:
-            count = max(4 * ROWS, self._archive.rows // GROWTH)
+            count = min(max(4 * ROWS, self._archive.rows // 8), MOST_ROWS)
         columns, target, _ = self._table.scaled(self._table.informative_rows(count, self._rng))
         limit = min(TERM_LIMITS[run % len(TERM_LIMITS)], self._max_terms)
         return Fitter(columns, target, PRICE * ROWS / len(target), limit, self._archive.allowed)

@@ -12,7 +12,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features, columns
 
-MOST_ROWS = 65_536
+MOST_ROWS = 1 << 18
 FEWEST_ROWS = 5
 
 
