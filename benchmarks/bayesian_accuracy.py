@@ -64,9 +64,9 @@ def _beside_the_authors() -> str:
         "## Bayesian network: the authors' readings\n\n"
         "The ℓ2 error of the coefficients with `experiment=bonneville2021`, which does not refine. "
         "The authors' figures are recomputed from their stored derivatives. † marks wrong terms in "
-        "our runs. The last four columns describe the BNN's sampler: R-hat and the effective sample "
-        "size are medians over the predicted field. The network's size and priors were chosen on "
-        "these files.\n\n"
+        "our runs. The last four columns describe the BNN's sampler: R-hat and the effective "
+        "sample size are medians over the predicted field. The network's size and priors were "
+        "chosen on these files.\n\n"
     ) + _table(
         ["File, noise", "Authors", *builders, "Acceptance", "Divergences", "R-hat", "ESS"], rows
     )
@@ -87,8 +87,8 @@ def _verdicts(groups: dict[str, list[Sensors]]) -> str:
     headings = ["Right terms", "Supported", "Supported and wrong", "Within 2 std", "ℓ2 error"]
     return (
         "## Bayesian network: verdicts\n\n"
-        "Nine runs a row: three problems at three noise levels, where each fresh level has a layout "
-        "of its own. Coverage counts the coefficients of the runs with the right terms, and the "
+        "Nine runs a row: three problems at three noise levels, and three fresh layouts of "
+        "each. Coverage counts the coefficients of the runs with the right terms, and the "
         "error is the geometric mean over all runs.\n\n"
     ) + _table(["Settings", "Data", *headings], rows)
 

@@ -101,7 +101,7 @@ class PlainNetwork(_Networks):
     def _fit(self, readings: Readings, seed: int) -> NetworkFit:
         from eqdiscover.features.neural.fitting import plain_networks
 
-        return NetworkFit(plain=plain_networks(self, readings, seeds=(seed, seed + 1)))
+        return NetworkFit(plain=plain_networks(self, readings, seed, twin=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +156,7 @@ class BayesianNetwork(_Networks):
 
         posterior, sampling = posterior_draws(self, readings, seed)
         baseline = PlainNetwork(device=self.device, cache=self.cache)
-        plain = plain_networks(baseline, readings, seeds=(seed,)) if self.baseline else None
+        plain = plain_networks(baseline, readings, seed, twin=False) if self.baseline else None
         return NetworkFit(posterior, sampling, plain)
 
 

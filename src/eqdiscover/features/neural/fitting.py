@@ -1,6 +1,6 @@
 """From a builder's keys to fitted networks, computed once for the same data and settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 TRAINING_MODULES = ("network", "posterior", "descent", "hmc", "training")
 NOISE_RANGE = (1e-4, 1e2)  # of a field's spread: what single precision can sample
+TWIN_HASTE = 6
 
 
 def posterior_draws(
@@ -49,19 +50,23 @@ def posterior_draws(
     return thinned, Sampling.of(every_draw, outcome)
 
 
-def plain_networks(keys: "PlainNetwork", readings: Readings, seeds: Sequence[int]) -> Ensemble:
-    """One network for each seed."""
+def plain_networks(keys: "PlainNetwork", readings: Readings, seed: int, *, twin: bool) -> Ensemble:
+    """The network, and if asked a twin from another start, trained in fewer and larger steps."""
     architecture = Architecture(len(readings.places), keys.width, keys.depth)
-    device = choose_device(keys.device)
-    settings = {"architecture": architecture, "learning_rate": keys.learning_rate}
     outcomes = [
         _trained(
-            fit_plain, readings, keys.cache, **settings, steps=keys.steps, seed=seed, device=device
+            fit_plain,
+            readings,
+            keys.cache,
+            architecture=architecture,
+            learning_rate=keys.learning_rate * haste,
+            steps=keys.steps // haste,
+            seed=seed + index,
+            device=choose_device(keys.device),
         )
-        for seed in seeds
+        for index, haste in enumerate([1, TWIN_HASTE] if twin else [1])
     ]
-    weights = np.array([[outcome["weights"]] for outcome in outcomes])
-    return Ensemble(readings, architecture, weights)
+    return Ensemble(readings, architecture, np.array([[fit["weights"]] for fit in outcomes]))
 
 
 def _relative_noise(noise_std: float, readings: Readings) -> float:

@@ -14,8 +14,6 @@ from torch import Tensor
 Layer = tuple[Tensor, Tensor]
 """Matrices of shape (networks, outputs, inputs), and biases of shape (networks, outputs, 1)."""
 
-_MINUS_ONE = torch.tensor(-1.0)
-
 
 @dataclass(frozen=True)
 class Architecture:
@@ -57,11 +55,6 @@ class Architecture:
         return row
 
 
-def _tanh_of_half_(doubled: Tensor) -> Tensor:
-    """tanh(z) in place from 2z, as 2·sigmoid(2z) - 1: several times faster on a CPU."""
-    return torch.add(_MINUS_ONE, doubled.sigmoid_(), alpha=2, out=doubled)
-
-
 class Passes:
     """Forward and backward passes at fixed points, in buffers that are allocated once.
 
@@ -72,6 +65,7 @@ class Passes:
         count = len(weights)
         self.weights = weights.clone()
         self._gradient = torch.empty_like(weights)
+        self._minus_one = weights.new_full((), -1)
         self._architecture = architecture
         self._layers = architecture.layers(self.weights)
         self._values = [points.expand(count, -1, -1)] + [
@@ -89,8 +83,10 @@ class Passes:
         """The outputs, of shape (networks, points). The next call overwrites them."""
         values = self._values
         for index, (matrix, bias) in enumerate(self._layers[:-1]):
-            torch.baddbmm(bias, matrix, values[index], beta=2, alpha=2, out=values[index + 1])
-            _tanh_of_half_(values[index + 1])
+            # tanh(z) = 2·sigmoid(2z) - 1, and on a CPU the sigmoid is several times faster.
+            units = values[index + 1]
+            torch.baddbmm(bias, matrix, values[index], beta=2, alpha=2, out=units)
+            torch.add(self._minus_one, units.sigmoid_(), alpha=2, out=units)
         matrix, bias = self._layers[-1]
         return torch.baddbmm(bias, matrix, values[-2], out=values[-1])[:, 0]
 
