@@ -4,6 +4,7 @@ Nothing here imports NumPy until a job starts, so that help and mistakes are qui
 launcher's thread limits are in place first.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -60,4 +61,8 @@ def run() -> None:
     """The console script."""
     for stream in (sys.stdout, sys.stderr):  # a name that the terminal cannot encode is no error
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(main(sys.argv[1:]))
+    # Imports make a great many lasting objects, which the collector would go over again and again.
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
