@@ -4,6 +4,7 @@ The refinement's constants were tuned on TUNED and OUTSIDE. HELD_OUT was fixed b
 first run after it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -104,3 +105,8 @@ def readings(system: System, layout: Layout, seed: int) -> Observations:
         t, x = rng.uniform(0, [[system.duration], [system.length]], (2, layout.times))
     fields = {name: field.ev(t, x) for name, field in solution(system, seed).items()}
     return Observations((Points({"t": t, "x": x}, fields),)).with_noise(layout.noise, rng)
+
+
+def section(title: str, method: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(row) + " |" for row in [headings, ["---"] * len(headings), *rows]]
+    return "\n".join([f"## {title}\n", f"{method}\n", *lines])

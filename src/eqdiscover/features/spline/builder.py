@@ -12,7 +12,7 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.algebra.symbols import Variables, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
-from eqdiscover.errors import UserError
+from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import WORK, Smoothed, pooled_noise, smooth
@@ -29,8 +29,7 @@ class Spline:
     rows: int = 3000
 
     def __post_init__(self) -> None:
-        if not isinstance(self.rows, int) or not 100 <= self.rows <= 100_000:
-            raise UserError(f"features.rows is {self.rows}; give a whole number, 100 to 100000.")
+        require_whole("features.rows", self.rows, 100, 100_000)
 
     def build(
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator

@@ -33,11 +33,11 @@ class Readings:
         places = {name: values[chosen] for name, values in self.places.items()}
         return replace(self, places=places, values=self.values[chosen])
 
-    def thinned(self, count: int) -> "Readings":
-        """At most `count` readings, drawn at random but always the same."""
-        if len(self) <= count:
+    def thinned(self, most: int) -> "Readings":
+        """Up to `most` readings, drawn at random but always the same."""
+        if len(self) <= most:
             return self
-        return self.only(np.sort(np.random.default_rng(0).permutation(len(self))[:count]))
+        return self.only(np.sort(np.random.default_rng(0).permutation(len(self))[:most]))
 
 
 def readings_of(observations: Observations) -> list[list[Readings]]:
@@ -46,6 +46,10 @@ def readings_of(observations: Observations) -> list[list[Readings]]:
     return [
         [_finite(run, name).thinned(MOST_READINGS) for name in fields] for run in observations.runs
     ]
+
+
+def count(run: Sequence[Readings]) -> int:
+    return sum(map(len, run))
 
 
 def standardised(runs: Sequence[Sequence[Readings]]) -> list[tuple[Readings, ...]]:
@@ -73,9 +77,9 @@ def _finite(run: Run, field: str) -> Readings:
             f"{LEAST_READINGS}. Give more readings."
         )
     for name, values in places.items():
-        if (count := len(np.unique(values))) < LEAST_PLACES:
+        if (distinct := len(np.unique(values))) < LEAST_PLACES:
             raise UserError(
-                f"{field} is read at only {count} value(s) of {name}, which shows no derivative "
+                f"{field} is read at only {distinct} value(s) of {name}, which shows no derivative "
                 f"along it. Give at least {LEAST_PLACES}, or leave {name} out."
             )
     return Readings(places, np.asarray(run.fields[field][where], float))

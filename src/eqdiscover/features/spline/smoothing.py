@@ -10,7 +10,13 @@ from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
-from eqdiscover.features.spline.readings import MOST_READINGS, Readings, readings_of, standardised
+from eqdiscover.features.spline.readings import (
+    MOST_READINGS,
+    Readings,
+    count,
+    readings_of,
+    standardised,
+)
 from eqdiscover.features.spline.surface import Frame, Posterior, Surface, rebalanced
 
 LEAST_NOISE = 1e-5
@@ -92,10 +98,10 @@ class _Smoother:
             kept = [
                 list(map(_tame, fit.surfaces, run)) for fit, run in zip(fits, runs, strict=True)
             ]
-            if list(map(_count, kept)) == list(map(_count, used)):
+            if list(map(count, kept)) == list(map(count, used)):
                 break
         return [
-            replace(self._on_graded_cells(fit), readings=tame, wild=_count(run) - _count(tame))
+            replace(self._on_graded_cells(fit), readings=tame, wild=count(run) - count(tame))
             for fit, tame, run in zip(fits, used, runs, strict=True)
         ]
 
@@ -160,7 +166,3 @@ def _tame(surface: Surface, readings: Readings) -> Readings:
     misfits = np.abs(surface.mesh.design(readings.places) @ surface.coefficients[:, 0] - values)
     noise, rare = np.median(misfits) / 0.6745, np.quantile(misfits, 1 - MOST_WILD, method="higher")
     return readings.only(misfits <= max(WILD_MISFITS * noise, WILD_SPREAD, rare))
-
-
-def _count(run: Sequence[Readings]) -> int:
-    return sum(map(len, run))

@@ -6,7 +6,8 @@ everywhere, charges the mesh's own error to the equation, and false terms then p
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from typing import Any
 
 import numpy as np
 import sympy
@@ -61,10 +62,8 @@ class Cells:
             local = basis.data.reshape(-1, 2, self.mesh.support[index]).T / 2
             after = (slice(None),) * (count - 1 - index)
             shape = (len(local), *[1] * (count - 1), -1, *[1] * len(after))
-            first, second = (
-                local[:, point].reshape(shape) * rows[(..., slice(point, None, 2), *after)]
-                for point in range(2)
-            )
+            halves: list[Any] = [(..., slice(point, None, 2), *after) for point in range(2)]
+            first, second = (local[:, i].reshape(shape) * rows[halves[i]] for i in range(2))
             rows = np.add(first, second, out=first)
         return rows
 
@@ -72,9 +71,8 @@ class Cells:
         """Rows of shape (fields, equations, *support, *cells) as a matrix on all coefficients."""
         fields, equations = rows.shape[:2]
         values = rows.reshape(fields, equations, -1, len(self.areas)).transpose(1, 3, 2, 0)
-        values = values.reshape(equations * len(self.areas), -1)
         columns = np.tile(self._columns, (equations, 1))
-        return equal_rows(values, columns, self.mesh.size * fields)
+        return equal_rows(values.reshape(len(columns), -1), columns, self.mesh.size * fields)
 
     @cached_property
     def _columns(self) -> Array:
@@ -103,7 +101,7 @@ class Sampled:
 
     def average(self, parts: Sum) -> Array:
         with np.errstate(all="ignore"):
-            return self.cells.average(sum(c * self.values(term) for c, term in parts))
+            return self.cells.average(reduce(np.add, (c * self.values(t) for c, t in parts)))
 
     def sensitivities(self, parts: Sum) -> Mapping[str, Array]:
         """The sum's derivative with respect to each field and derivative in it."""

@@ -71,7 +71,7 @@ def _replaced(
     state: State, values: dict[tuple[int, sympy.Float], sympy.Expr], coefficients: Array
 ) -> State:
     """The state with other constants. Terms may then merge, or vanish."""
-    space, weights = state.space, {}
+    weights: dict[int, float] = {}
     for place, (equation, term) in enumerate(state.terms):
         changed = term.xreplace(
             {old: new for (owner, old), new in values.items() if owner == place}
@@ -79,7 +79,7 @@ def _replaced(
         if changed.has(sympy.nan, sympy.zoo, sympy.I):
             return state
         for part, factor in additive_terms(changed).items():
-            index = space.offer(Column(equation, part))
+            index = state.space.offer(Column(equation, part))
             weights[index] = weights.get(index, 0.0) + factor * coefficients[place]
     model = merged(weights)
     return replace(state, model=model, coefficients=np.array([weights[index] for index in model]))

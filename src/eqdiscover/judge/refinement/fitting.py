@@ -58,14 +58,11 @@ class Fit:
     def negligible(self) -> bool:
         """Whether a term is so small that it may be the error of a simulation's stencils."""
         state = self.state
-        for place, (equation, term) in enumerate(state.terms):
-            size = state.as_slack(
-                [run.average([(state.coefficients[place], term)])[None] for run in state.samples]
-            )
-            if (
-                size[0] < state.unexplained[equation]
-                and state.model[place] not in state.space.fixed
-            ):
+        for index, coefficient in zip(state.model, state.coefficients, strict=True):
+            equation, term = state.space.columns[index]
+            averages = [run.average([(coefficient, term)])[None] for run in state.samples]
+            small = state.as_slack(averages)[0] < state.unexplained[equation]
+            if small and index not in state.space.fixed:
                 return True
         return False
 
@@ -126,10 +123,8 @@ class Fitter:
             following, forcing, noise = _reweighted(linear, _step(linear, reduced))
             gain = abs(last - linear.deviance) + linear.energy(state) - reduced.least
             yield Fit(state, linear.deviance, reduced.covariance, forcing, noise), gain
-            last, state = (
-                linear.deviance,
-                replace(following, slack=state.slack) if hold_slack else following,
-            )
+            last = linear.deviance
+            state = replace(following, slack=state.slack) if hold_slack else following
 
 
 def converged(state: State) -> tuple[Linearised, Reduced] | None:
@@ -167,6 +162,7 @@ def _step_effort(state: State) -> float:
 
 
 def _step(linear: Linearised, reduced: Reduced) -> State:
+    """The longest part of the Gauss-Newton step that lowers the energy."""
     start = linear.energy(linear.state)
     direction = np.append(reduced.change, 1.0)
     for fraction in (1.0, 0.5, 0.2, 0.05, 0.01):
@@ -189,22 +185,18 @@ def _step(linear: Linearised, reduced: Reduced) -> State:
 
 def _reweighted(linear: Linearised, state: State) -> tuple[State, Array, Array]:
     """The state with its weights moved on, the freedom that its slack spends, and its noise."""
-    surfaces = []
-    forcing, forced, spare = (
-        np.zeros_like(state.slack),
-        np.zeros_like(state.slack),
-        np.zeros_like(state.noise),
-    )
+    surfaces, spare = [], np.zeros_like(state.noise)
+    forcing, forced = np.zeros((2, len(state.slack)))
     for run, surface, errors in zip(linear.runs, state.surfaces, linear.errors(state), strict=True):
         rehearsal = run.posterior.rehearsal()
-        stiffness = rebalanced(
-            surface.stiffness, run.posterior.freedom(rehearsal), surface.prior_energy, 10
-        )
+        freedom = run.posterior.freedom(rehearsal)
+        stiffness = rebalanced(surface.stiffness, freedom, surface.prior_energy, 10)
         surfaces.append(surface.stiffened(stiffness))
         forcing += run.forcing_energy(run.jacobian @ rehearsal.reshape(-1, rehearsal.shape[-1]))
         forced += run.forcing_energy(errors)
         spare += run.posterior.spare_readings()
     noise = np.sqrt(sum(surface.squared_misfit for surface in state.surfaces) / spare)
+    # The plain update crawls once the slack is small, so it is raised to a power.
     tightening = rebalanced(np.ones_like(forcing), PRESSURE * forcing, forced, 10) ** 1.5
     room = np.maximum(forcing / TIGHT, (state.slack / state.target_sizes / LOOSEST_TIGHT) ** 2)
     slack = state.slack / np.sqrt(np.minimum(tightening, room.clip(1.0)))

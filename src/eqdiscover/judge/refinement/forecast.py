@@ -10,8 +10,8 @@ from eqdiscover.features.regression import triangular
 from eqdiscover.judge.refinement.fitting import price
 from eqdiscover.judge.refinement.linear import Linearised, State
 from eqdiscover.judge.refinement.space import Model, Space, merged
-from eqdiscover.judge.search import SubsetSearch
 from eqdiscover.judge.rivals import RIVAL_EXTRA_TERMS
+from eqdiscover.judge.search import SubsetSearch
 
 PER_SIZE = 6
 
@@ -26,6 +26,11 @@ class Forecast:
         self._norms = np.where(norms > 0, norms, 1.0)
         values, vectors = np.linalg.eigh(gram / np.outer(self._norms, self._norms))
         self._matrix = np.sqrt(values.clip(1e-15))[:, None] * vectors.T
+
+    @property
+    def current(self) -> bool:
+        """Whether it has every column: refitting a term's constants adds one."""
+        return len(self._norms) > len(self.space.columns)
 
     def coefficients(self, model: Model) -> Array:
         return -self._shares(model) * self._norms[-1] / self._norms[list(model)]

@@ -17,10 +17,12 @@ LEAST_CELLS = 12
 FINER = 1.3
 
 
-def wanted_meshes(state: State) -> list[Mesh]:
+def wanted_meshes(state: State, fineness: float) -> list[Mesh]:
+    """Meshes graded to the state's fields, with `fineness` times the usual cells on each axis."""
     work = WORK / len(state.surfaces) ** 0.5 / len(state.noise) ** 2
     tolerance = tolerance_for(state.noise, len(state.space.variables.axes))
-    return [graded_mesh(surface, tolerance, work, LEAST_CELLS) for surface in state.surfaces]
+    meshes = [graded_mesh(surface, tolerance, work, LEAST_CELLS) for surface in state.surfaces]
+    return meshes if fineness == 1 else [finer_mesh(mesh, fineness) for mesh in meshes]
 
 
 def suits(state: State, meshes: list[Mesh]) -> bool:

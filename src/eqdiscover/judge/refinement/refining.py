@@ -11,13 +11,15 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.spline.builder import SplineFeatures
-from eqdiscover.features.spline.smoothing import smooth
+from eqdiscover.features.spline.smoothing import Smoothed, smooth
 from eqdiscover.judge.refinement.constants import widened_stds
+from eqdiscover.judge.refinement.contest import Contest
 from eqdiscover.judge.refinement.fitting import Fit, Fitter, converged
 from eqdiscover.judge.refinement.meshing import on_finer_meshes
+from eqdiscover.judge.refinement.openings import FIRST_NOISE, Openings
 from eqdiscover.judge.refinement.reconstruction import Reconstruction, reconstruct
 from eqdiscover.judge.refinement.rivals import simplest_and_rivals
-from eqdiscover.judge.refinement.search import FIRST_NOISE, LOOSE, Search
+from eqdiscover.judge.refinement.search import Search
 from eqdiscover.judge.refinement.space import Model, Space
 from eqdiscover.judge.refinement.verdict import Outcome
 from eqdiscover.methods.base import Proposal
@@ -56,37 +58,43 @@ def refine(
     Spline `features` save smoothing the readings again.
     """
     space = Space(questions, proposals)
-    asked = [
-        *(question.target for question in questions),
-        *(column.term for column in space.columns),
-    ]
     budget = min(EFFORT * len(questions) * len(observations.runs) ** 0.5, MOST_EFFORT)
     with track("Fitting field and equation together") as advance:
-        runs = features.runs if isinstance(features, SplineFeatures) else []
-        if not runs or any((run.noise < FIRST_NOISE).any() for run in runs):
-            runs = smooth(observations, asked, FIRST_NOISE)
-        search = Search(space, runs, Fitter(budget, advance))
-        if not search.run(_candidates(space, findings, proposals)):
+        runs, fit = _smoothed(observations, space, features), Fitter(budget, advance)
+        openings = Openings(space, runs, fit)
+        openings.survey(_candidates(space, findings, proposals))
+        if not openings.ranked():
             reason = "No candidate is defined on the whole field: exclude terms such as log(u)."
             return tuple(Finding(f.equation, "poor_fit", reason) for f in findings), (), {}
-        outcome = _outcome(search)
+        contest = Contest(openings.ranked(), fit)
+        Search(contest, openings).run([run.readings for run in runs])
+        outcome = _outcome(contest, openings)
     refined = tuple(map(outcome.finding, range(len(questions))))
     return refined, (outcome.fields,), dict(outcome.fields.noise)
 
 
-def _outcome(search: Search) -> Outcome:
-    fitting = search.looseness() < LOOSE
-    rivals = simplest_and_rivals(search) if fitting and search.space.pool else []
-    # Where nothing fits, the best attempt says more than an empty equation.
-    attempts = [] if fitting or search.best.model else [f for f in search.ranked() if f.model]
-    settled = _settled(attempts[0] if attempts else search.best)
+def _smoothed(
+    observations: Observations, space: Space, features: Features | None
+) -> Sequence[Smoothed]:
+    runs = features.runs if isinstance(features, SplineFeatures) else ()
+    if runs and all((run.noise >= FIRST_NOISE).all() for run in runs):
+        return runs
+    targets = [question.target for question in space.questions]
+    return smooth(observations, [*targets, *(term for _, term in space.columns)], FIRST_NOISE)
+
+
+def _outcome(contest: Contest, openings: Openings) -> Outcome:
+    rivals = simplest_and_rivals(contest) if contest.space.pool and not contest.loose else []
+    chosen = contest.best
+    if contest.loose and not chosen.model:  # the best attempt says more than an empty equation
+        chosen = next((found for found in openings.ranked() if found.model), chosen)
     return Outcome(
-        *settled,
+        *_settled(chosen),
         rivals,
-        search.ranked(),
-        search.forecast,
-        loose=search.looseness() >= LOOSE,
-        thorough=search.fit.within(1),
+        contest.ranked(),
+        contest.forecast,
+        loose=contest.loose,
+        thorough=contest.fit.within(1),
     )
 
 

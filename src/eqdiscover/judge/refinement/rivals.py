@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqdiscover.judge.refinement.contest import Contest
 from eqdiscover.judge.refinement.fitting import Fit
 from eqdiscover.judge.refinement.forecast import Forecast, plain_forecast
 from eqdiscover.judge.refinement.posedness import ill_posed
-from eqdiscover.judge.refinement.search import Search
 from eqdiscover.judge.refinement.space import Model
 from eqdiscover.judge.rivals import MOST_RIVALS, RIVAL_EXTRA_TERMS, RIVAL_MARGIN
 
@@ -22,12 +22,12 @@ CANCELLED = 0.05
 STEPS = 10
 
 
-def simplest_and_rivals(search: Search) -> list[Fit]:
+def simplest_and_rivals(contest: Contest) -> list[Fit]:
     """Make the simplest of the leader and its rivals the leader, and give that one's rivals.
 
     Fewer terms always win. Among as many, a lower order wins if it is about as probable.
     """
-    best, space, rivals = search.best, search.space, _rivals(search)
+    best, space, rivals = contest.best, contest.space, _rivals(contest)
     contenders = [
         rival
         for rival in rivals
@@ -37,26 +37,26 @@ def simplest_and_rivals(search: Search) -> list[Fit]:
     simplest = min([best, *contenders], key=lambda fit: (len(fit.model), space.order(fit.model)))
     if simplest is best:
         return rivals
-    search.best = simplest
-    search.tried |= {found.model: found for found in rivals}
-    return _rivals(search)
+    contest.best = simplest
+    contest.tried |= {found.model: found for found in rivals}
+    return _rivals(contest)
 
 
-def _rivals(search: Search) -> list[Fit]:
+def _rivals(contest: Contest) -> list[Fit]:
     """Rivals of the leader, the simplest first."""
-    best, space = search.best, search.space
+    best, space = contest.best, contest.space
     plain = plain_forecast(best.state)
-    fits = [found for found in search.tried.values() if found and _competes(found, best, plain)]
+    fits = [found for found in contest.tried.values() if found and _competes(found, best, plain)]
     # On the leader's own fields, least squares shows terms that merely restate its terms.
     restated = [
         m for lacking in best.model for m in plain.substitutes(best.model, lacking, RESTATED, 1)
     ]
-    near = [found.model for found in search.ranked()[:6] if found.score < best.score + NEAR]
+    near = [found.model for found in contest.ranked()[:6] if found.score < best.score + NEAR]
     for model in dict.fromkeys([*near, *restated]):
         settled = any(set(found.model) <= set(model) for found in [best, *fits])
-        if not settled and search.fit.within(1):
+        if not settled and contest.fit.within(1):
             start = replace(best.state, model=model, coefficients=plain.coefficients(model))
-            found = search.fit(start, goal=best.score + NEAR, steps=STEPS, hold_slack=True)
+            found = contest.fit(start, goal=best.score + NEAR, steps=STEPS, hold_slack=True)
             fits += [found] if found and _competes(found, best, plain) else []
     lean = [found for found in fits if not any(set(f.model) < set(found.model) for f in fits)]
     return sorted(lean, key=lambda found: space.cost(found.model))[:MOST_RIVALS]

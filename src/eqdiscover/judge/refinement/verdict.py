@@ -1,7 +1,7 @@
 """The verdict on each equation of a refined fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy
@@ -25,8 +25,8 @@ UNKNOWN_FIELD = 0.1  # of the field's spread
 class Outcome:
     """The chosen fit with its errors, and what else the search learnt.
 
-    `others` are the fits on the leader's mesh, and `forecast` gives the linearisation at the leader. It
-    is `loose` if the equations cannot hold exactly, and `thorough` if every rival was tried.
+    `others` are the fits on the leader's mesh, and `forecast` gives the linearisation there. It is
+    `loose` if the equations cannot hold exactly, and `thorough` if every rival was tried.
     """
 
     chosen: Fit
@@ -46,7 +46,20 @@ class Outcome:
     def _more(self) -> str:
         return "more sensors" if self._space.variables.space else "more readings"
 
+    @property
+    def _positions(self) -> float:
+        """The most places in space that a field is read at in one run."""
+        fields = [field for run in self.fields.runs for field in run.readings.values()]
+        counts = [len(np.unique(f.places[x])) for f in fields for x in self._space.variables.space]
+        return max(counts, default=np.inf)
+
     def finding(self, index: int) -> Finding:
+        """The correlation is that of the two sides on the fitted fields."""
+        state = self.chosen.state
+        unexplained = state.as_slack(state.residuals)[index] / state.target_sizes[index]
+        return replace(self._judged(index), correlation=float(np.sqrt(max(1 - unexplained**2, 0))))
+
+    def _judged(self, index: int) -> Finding:
         equation = equation_of(self.chosen, index, self.stds)
         if reason := self._why_poor(index, equation):
             return Finding(equation, "poor_fit", reason)
@@ -95,6 +108,10 @@ class Outcome:
             return f"Between the readings the field is uncertain by {error:.0%} of its spread"
         if self._space.questions[index].known_form:
             return None
+        if (count := self._positions) <= self._space.order(self._space.everything):
+            return (
+                f"Readings at {count} positions cannot rule out derivatives of that order or more"
+            )
         if ill_posed(self.chosen.state):
             return "The equation fits, but it makes short waves grow without bound"
         if (share := min(self._blind_share(index), 1)) > BLIND_SHARE:
