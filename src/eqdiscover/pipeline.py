@@ -104,7 +104,8 @@ class _Pipeline:
         with self._stage("judge"):
             findings = tuple(map(judge, [features] * len(questions), questions, proposals))
             details, noise = features.details(), features.noise
-            if self._settings.refine and features.scattered:
+            decided = all(finding.verdict == "supported" for finding in findings)
+            if self._settings.refine and features.worth_refining(decided):
                 from eqdiscover.judge.refinement import refinable, refine
 
                 if refinable(observations, questions):

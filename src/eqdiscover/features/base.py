@@ -34,6 +34,10 @@ class Features(ABC):
         """Whether the values come from a surface fitted through readings, and not from a grid."""
         return self.error_model == "propagated" and not self.steps
 
+    def worth_refining(self, decided: bool) -> bool:
+        """Whether fitting field and equation together could improve on the judge's findings."""
+        return self.scattered
+
     @abstractmethod
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator
@@ -57,6 +61,10 @@ class Features(ABC):
 
     def refit(self, equation: Equation) -> Equation | None:
         """Coefficients and errors for the judge's terms, from features that know more than it."""
+        return None
+
+    def omitted(self, equation: Equation, terms: Sequence[sympy.Expr]) -> sympy.Expr | None:
+        """One of the terms that the features' own errors show the equation to lack."""
         return None
 
     def details(self) -> tuple[Detail, ...]:

@@ -39,10 +39,10 @@ class FiniteDifference:
 
     def build(
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
-    ) -> DifferenceFeatures:
+    ) -> PointwiseFeatures:
         return self.from_survey(survey(observations, questions, DifferenceFeatures.name), rng)
 
-    def from_survey(self, surveyed: Survey, rng: np.random.Generator) -> DifferenceFeatures:
+    def from_survey(self, surveyed: Survey, rng: np.random.Generator) -> PointwiseFeatures:
         schemes = [
             [self.scheme(block, axis, highest) for axis, highest in enumerate(surveyed.orders)]
             for block in surveyed.blocks

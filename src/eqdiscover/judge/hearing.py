@@ -93,7 +93,7 @@ class _Hearing:
             chosen,
             correlation(regression, equation),
             noise_known,
-            self._question.known_form,
+            self._question,
             rivals,
             strongest_drift(regression, chosen.shares) if noise_known else None,
             self._omission(tolerance),
@@ -170,6 +170,8 @@ class _Hearing:
 
     def _omission(self, tolerance: float) -> Omission | None:
         within = strongest_omission(self._design, self.chosen, tolerance)
+        hinted = None if within else self._features.omitted(self.equation, self._question.terms)
+        within = within if hinted is None else Omission(hinted)
         terms = self.equation.terms
         probes = sentinels(self._question, terms) if self._features.steps else []
         if not probes or (within and within.proven):

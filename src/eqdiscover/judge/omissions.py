@@ -13,14 +13,20 @@ from eqdiscover.judge.search import SubsetSearch
 
 HINT = 10.0  # in chi-squared, for the best of 15 terms
 PROOF = 24.0
+FAINT_HINT = 4.5
+LARGE_SHARE = 0.08
 
 
 @dataclass(frozen=True)
 class Omission:
-    """The term whose addition helps most, and whether the data proves the need or hints at it."""
+    """The term whose addition helps most, and whether the data proves the need or hints at it.
+
+    `gain` is the share of the residual that it accounts for.
+    """
 
     term: sympy.Expr
-    proven: bool
+    proven: bool = False
+    gain: float = 0.0
 
 
 def strongest_omission(design: Design, chosen: Fit, tolerance: float) -> Omission | None:
@@ -30,12 +36,16 @@ def strongest_omission(design: Design, chosen: Fit, tolerance: float) -> Omissio
     best = SubsetSearch(design.matrix, others).best_addition(chosen.subset)
     if best is None:
         return None
-    wider = design.fit((*chosen.subset, best))
-    gain = chosen.misfit - wider.misfit - tolerance
     chances = 2 * math.log(max(len(others) / 15, 1))
-    if gain <= (HINT + chances) * wider.variance:
-        return None
-    return Omission(terms[best], gain > (PROOF + chances) * wider.variance)
+    for index in [best, *(index for index in others if terms[index].is_Symbol)]:
+        wider = design.fit((*chosen.subset, index))
+        gain = chosen.misfit - wider.misfit - tolerance
+        # A plain term that would be large deserves a mention on less evidence.
+        likely = terms[index].is_Symbol and abs(wider.shares[-1]) > LARGE_SHARE
+        if gain > (FAINT_HINT if likely else HINT + chances) * wider.variance:
+            proven = gain > (PROOF + chances) * wider.variance
+            return Omission(terms[index], proven, gain / chosen.residual)
+    return None
 
 
 def sentinels(question: Question, chosen: Sequence[sympy.Expr]) -> list[sympy.Expr]:

@@ -50,6 +50,9 @@ class Selector:
 
     def choose(self, subsets: Iterable[Subset]) -> Fit:
         """The cheapest subset that no dearer one beats by more than its price."""
+        nothing = self.design.fit(())
+        if self._noise_known and not nothing.excess:  # the target is itself only noise
+            return nothing
         allowed = [subset for subset in subsets if len(subset) <= self.largest] or [()]
         fits = [self.design.fit(subset) for subset in sorted(allowed, key=self.cost)]
         return next(fit for fit in fits if not any(self.beats(other, fit) for other in fits))
@@ -69,6 +72,8 @@ class Selector:
         decisive = cheaper.residual > DECISIVE_RATIO * dearer.residual
         if self._noise_known:
             lone_term = decisive and len(dearer.subset) <= len(cheaper.subset) + 1
-            systematic += min(extra, 1) * NUMERICAL_FLOOR / (100 if lone_term else 1)
-        variance = dearer.variance * (noisier if not cheaper.subset else 1)
-        return gain > extra * self.price * variance + systematic
+            # Terms that leave a misfit of their own only mop up the tail of a series.
+            mopping = dearer.excess > 10 * (dearer.noise + dearer.error)
+            floor = NUMERICAL_FLOOR * (0.01 if lone_term else 9 if mopping else 1)
+            systematic += min(extra, 1) * floor
+        return gain > extra * self.price * dearer.variance + systematic

@@ -1,7 +1,9 @@
 """Whether a residual is noise, or follows the coordinates as noise would not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 import sympy
@@ -10,20 +12,21 @@ from scipy import special
 from eqdiscover.arrays import Array
 from eqdiscover.features.regression import Regression
 
-FALSE_ALARM = 1e-5
+FALSE_ALARM = 5e-5
 COEFFICIENT_MODES = 4
 FORCING_MODES = 10
+PAIRED_MODES = 5
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The coefficient of `term` varies along `axis`, which accounts for `gain` of the residual.
+    """The coefficient of `term` varies along `axes`, which accounts for `gain` of the residual.
 
     For the term 1, this is a forcing.
     """
 
     term: sympy.Expr
-    axis: str
+    axes: tuple[str, ...]
     gain: float
 
 
@@ -40,20 +43,30 @@ def strongest_drift(regression: Regression, shares: Array) -> Drift | None:
     carriers = {sympy.S.One: ones} | {t: layers[:, :, [i]] for i, t in enumerate(regression.terms)}
     projection = np.linalg.pinv(layers[0, :, :size])
     drifts = []
-    for axis, places in kept.places.items():
-        if not total or not np.ptp(places):
-            continue
-        angles = np.pi * (places - places.min()) / np.ptp(places)
-        modes = np.cos(np.outer(angles, np.arange(1, FORCING_MODES + 1)))
-        for term, carrier in carriers.items():
-            probes = carrier * modes[:, : FORCING_MODES if term == 1 else COEFFICIENT_MODES]
-            probes -= layers[:, :, :size] @ (projection @ probes[0])
-            gain, rank = _gain(probes, residuals)
-            if rank and (freedom := count - size - rank) >= 2 * rank:
-                share = min(gain / total, 1.0)
-                chance = special.betainc(freedom / 2, rank / 2, 1 - share)  # the F test
-                drifts += [(chance, Drift(term, axis, share))] if chance < FALSE_ALARM else []
+    for term, axes, modes in _trials(regression) if total else ():
+        probes = carriers[term] * modes
+        probes -= layers[:, :, :size] @ (projection @ probes[0])
+        gain, rank = _gain(probes, residuals)
+        if rank and (freedom := count - size - rank) >= 2 * rank:
+            share = min(gain / total, 1.0)
+            chance = special.betainc(freedom / 2, rank / 2, 1 - share)  # the F test
+            drifts += [(chance, Drift(term, axes, share))] if chance < FALSE_ALARM else []
     return min(drifts, key=lambda pair: (pair[0], -pair[1].gain))[1] if drifts else None
+
+
+def _trials(regression: Regression) -> Iterator[tuple[sympy.Expr, tuple[str, ...], Array]]:
+    """A term, the axes along which its coefficient might vary, and smooth shapes of variation."""
+    cosines = {
+        axis: np.cos(np.outer(np.pi * (at - at.min()) / np.ptp(at), range(1, FORCING_MODES + 1)))
+        for axis, at in regression.kept.places.items()
+        if np.ptp(at)
+    }
+    for axis, modes in cosines.items():
+        yield sympy.S.One, (axis,), modes
+        yield from ((term, (axis,), modes[:, :COEFFICIENT_MODES]) for term in regression.terms)
+    for pair in combinations(cosines, 2):
+        first, second = (cosines[axis][:, :PAIRED_MODES] for axis in pair)
+        yield sympy.S.One, pair, (first[:, :, None] * second[:, None]).reshape(len(first), -1)
 
 
 def _gain(probes: Array, residuals: Array) -> tuple[float, int]:

@@ -4,7 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import sympy
+
 from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.library import Question
 from eqdiscover.judge.design import Fit
 from eqdiscover.judge.omissions import Omission
 from eqdiscover.judge.structure import Drift
@@ -13,6 +16,7 @@ from eqdiscover.result import Verdict
 ERROR_ALLOWANCE = 9.0
 SIMULATION_ERROR = 3e-3**2
 LEAST_CORRELATION = 0.7  # of a table's two sides, whose noise nothing else measures
+TELLING = 0.2
 BLIND_SHARE = 0.1
 
 
@@ -28,7 +32,7 @@ class Evidence:
     fit: Fit
     correlation: float
     noise_known: bool
-    known_form: bool
+    question: Question
     rivals: Sequence[Equation]
     drift: Drift | None
     omission: Omission | None
@@ -41,7 +45,11 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
         return "poor_fit", reason
     if reason := _why_ambiguous(evidence):
         return "ambiguous", reason
-    ending = "" if evidence.known_form else ", and no other equation in the library fits as well"
+    ending = (
+        ""
+        if evidence.question.known_form
+        else ", and no other equation in the library fits as well"
+    )
     return "supported", (
         "The equation explains the data down to its noise and numerical error, "
         f"with every term needed{ending}."
@@ -70,28 +78,44 @@ def _why_poor(evidence: Evidence) -> str | None:
     missing = evidence.omission if evidence.omission and evidence.omission.proven else None
     if not (unexplained or drift or missing):
         return None
-    if drift and (drift.gain > 0.2 or not (unexplained or missing)):
+    # A hint that accounts for little of a large misfit would only mislead.
+    drift = drift if drift and (drift.gain > TELLING or not unexplained) else None
+    missing = missing if missing and (missing.gain > 2 * TELLING or not unexplained) else None
+    if drift and not (missing and missing.gain > drift.gain):
         advice = _drift_advice(drift)
     elif missing:
-        key = "library.only" if evidence.known_form else "library.extra"
-        advice = f"it asks for a term like {text(missing.term, 4)}, so try that in {key}"
-    elif evidence.known_form:
+        advice = _term_advice(missing.term, evidence)
+    elif evidence.question.known_form:
         advice = "add terms to library.only, or leave it out"
     else:
         advice = "widen the library with library.extra or library.variables, or try another method"
-    subject = "This form" if evidence.known_form else "The best attempt"
+    subject = "This form" if evidence.question.known_form else "The best attempt"
     return (
         f"{subject} has a correlation of {_correlation_text(evidence.correlation)} with {target} "
         f"and leaves more than noise unexplained: {advice}."
     )
 
 
-def _drift_advice(drift: Drift) -> str:
-    if drift.term == 1:
-        what = f"a source seems to vary with {drift.axis}"
+def _term_advice(term: sympy.Expr, evidence: Evidence) -> str:
+    question = evidence.question
+    if question.known_form:
+        remedy = "add that to library.only"
+    elif term not in question.terms:
+        remedy = "try that in library.extra"
+    elif len(evidence.equation.terms) == question.max_terms:
+        remedy = "raise library.max_terms"
     else:
-        what = f"the coefficient of {text(drift.term, 4)} seems to vary with {drift.axis}"
-    return f"{what}, so try terms in {drift.axis} through library.extra or library.variables"
+        remedy = "try the method with its default settings, or library.only"
+    return f"it asks for a term like {text(term, 4)}, so {remedy}"
+
+
+def _drift_advice(drift: Drift) -> str:
+    axes = " and ".join(drift.axes)
+    if drift.term == 1:
+        what = f"a source seems to vary with {axes}"
+    else:
+        what = f"the coefficient of {text(drift.term, 4)} seems to vary with {axes}"
+    return f"{what}, so try terms in {axes} through library.extra or library.variables"
 
 
 def _correlation_text(correlation: float) -> str:
@@ -114,7 +138,7 @@ def _why_ambiguous(evidence: Evidence) -> str | None:
             f"The data hints at a further term, {text(evidence.omission.term, 4)}, without proving it: "
             "more data or less noise would decide."
         )
-    if evidence.blind > BLIND_SHARE and not evidence.known_form:
+    if evidence.blind > BLIND_SHARE and not evidence.question.known_form:
         return (
             f"A further term of up to {min(evidence.blind, 1):.0%} of the left side could hide in "
             "the noise and numerical error: more data or less noise would decide."

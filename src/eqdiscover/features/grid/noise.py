@@ -38,6 +38,11 @@ class Noise:
     def white(cls, level: float, dimensions: int) -> "Noise":
         return cls(level, np.zeros(1), np.ones(1), (WHITE,) * dimensions)
 
+    @property
+    def is_plain(self) -> bool:
+        """White, and the same everywhere."""
+        return all(len(values) == 1 for values in (self.profile, *self.correlations))
+
     def variance(self, smooth_values: Array) -> Array:
         if len(self.profile) == 1:
             return np.asarray(self.level**2)
@@ -59,11 +64,11 @@ def estimate_noise(values: Array, coordinates: tuple[Array, ...]) -> Noise:
     white = variances[axis], (WHITE,) * values.ndim
     variance, correlations = correlated_noise(values, coordinates) or white
     heights, groups = grouped_by_height(lines[axis], coordinates[axis])
-    profile = np.array([mean_square(group) for group in groups])
+    profile = np.array([robust_spread(group) ** 2 for group in groups])
     counts = np.array([len(group) for group in groups])
     average = profile @ counts / counts.sum()
     # Neighbouring differences overlap, so about a quarter of them are independent.
-    doubt = np.exp(3 * np.sqrt(8 / counts))
+    doubt = np.exp(3 * np.sqrt(14 / counts))
     if not (profile / doubt).max() > UNEVEN_RATIO * (profile * doubt).min():
         return Noise(math.sqrt(variance), heights[:1], np.ones(1), correlations)
     return Noise(
@@ -89,6 +94,11 @@ def grouped_by_height(lines: Array, points: Array) -> tuple[Array, list[Array]]:
         if cut - cuts[-1] >= LEAST_PER_BIN and len(rough) - cut >= LEAST_PER_BIN:
             cuts.append(cut)
     return np.array([h.mean() for h in np.split(heights, cuts[1:])]), np.split(rough, cuts[1:])
+
+
+def robust_spread(values: Array) -> float:
+    """The standard deviation of Gaussian values about zero, unmoved by a few wild ones."""
+    return float(np.quantile(np.abs(values), 0.8)) / 1.2816
 
 
 def typical(windows: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.features.grid.noise import grouped_by_height, typical
+from eqdiscover.features.grid.noise import grouped_by_height, robust_spread, typical
 from eqdiscover.features.grid.roughness import (
     ORDER,
     fitting_order,
@@ -13,26 +13,30 @@ from eqdiscover.features.grid.roughness import (
 
 DEVIATIONS = 5.5
 SMALLEST_SPIKE = 0.02  # of the field's spread
-AGREEMENT = 0.6
+AGREEMENT = 0.75
 
 
-def find_spikes(values: Array, coordinates: tuple[Array, ...], axis: int) -> tuple[Array, ...]:
-    """The indices of spikes in a finite field, looked for along `axis` away from its ends.
+def find_spikes(
+    values: Array, coordinates: tuple[Array, ...], axis: int, bridged: Array
+) -> tuple[Array, ...]:
+    """The indices of further spikes in a finite field, sought along `axis` away from its ends.
 
     A spike stands out from interpolation by as much at high order as at low, whereas a smooth peak
-    stands out far less. It does so along every axis, whereas a front does not.
+    stands out far less. It does so along every axis, whereas a front does not. Both tests are
+    waived along an axis where a `bridged` neighbour has leant towards the spike.
     """
     points, lines = coordinates[axis], some_lines(values, axis)
     half = fitting_order(len(points)) // 2
     if half < ORDER // 2:
         return (np.zeros(0, dtype=int),) * values.ndim
     heights, groups = grouped_by_height(lines, points)
-    scales = np.array([np.quantile(np.abs(group), 0.7) for group in groups]) / 1.036
+    scales = np.array([robust_spread(group) for group in groups])
     limits = np.maximum(
         DEVIATIONS * scales, SMALLEST_SPIKE * np.subtract(*np.percentile(lines, [99, 1])) / 5
     )
     rough = along_axis(high_pass(points, ORDER), values, axis)
     np.abs(rough, out=rough)
+    np.moveaxis(rough, axis, 0)[np.moveaxis(bridged, axis, 0)[half:-half]] = 0
     inner = np.nonzero(rough > limits.min())
     size = rough[inner]
     at = tuple(index + half * (other == axis) for other, index in enumerate(inner))
@@ -40,10 +44,13 @@ def find_spikes(values: Array, coordinates: tuple[Array, ...], axis: int) -> tup
     spiky &= size >= _windows(rough, inner, axis, 2).max(axis=1)
     at = tuple(index[spiky] for index in at)
     jump = _jumps(values, at, axis, points, ORDER)
-    spiky = np.abs(jump) > AGREEMENT * np.abs(_jumps(values, at, axis, points, ORDER // 2))
+    failed = np.zeros((values.ndim, len(jump)), dtype=bool)
+    failed[axis] = np.abs(jump) < AGREEMENT * np.abs(_jumps(values, at, axis, points, ORDER // 2))
     for other in set(range(values.ndim)) - {axis}:
         if len(coordinates[other]) > 2 * ORDER:
-            spiky &= ~(_jumps(values, at, other, coordinates[other], ORDER) / jump < AGREEMENT / 2)
+            failed[other] = _largest_jump(values, at, other, coordinates[other]) < np.abs(jump) / 3
+    waived = [_windows(bridged, at, other, 2).any(axis=1) for other in range(values.ndim)]
+    spiky = (~failed | waived).all(axis=0) & ~(failed.all(axis=0) & (values.ndim > 1))
     return tuple(index[spiky] for index in at)
 
 
@@ -52,6 +59,13 @@ def _windows(values: Array, at: tuple[Array, ...], axis: int, half: int) -> Arra
     index = [positions[:, None] for positions in at]
     index[axis] = np.clip(index[axis] + np.arange(-half, half + 1), 0, values.shape[axis] - 1)
     return values[tuple(index)]
+
+
+def _largest_jump(values: Array, at: tuple[Array, ...], axis: int, points: Array) -> Array:
+    """At each index or beside it: two spikes side by side hide each other, but not their flanks."""
+    places = (np.clip(at[axis] + shift, 0, len(points) - 1) for shift in (-1, 0, 1))
+    shifted = ((*at[:axis], place, *at[axis + 1 :]) for place in places)
+    return np.max([np.abs(_jumps(values, index, axis, points, ORDER)) for index in shifted], axis=0)
 
 
 def _jumps(values: Array, at: tuple[Array, ...], axis: int, points: Array, order: int) -> Array:

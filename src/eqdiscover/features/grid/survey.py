@@ -1,8 +1,10 @@
 """A first look at gridded runs: check them, repair them and measure their noise."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -17,8 +19,9 @@ from eqdiscover.features.grid.outliers import find_spikes
 from eqdiscover.features.grid.quantisation import rounding_error
 from eqdiscover.features.grid.roughness import ORDER, smoothest_axis
 
-SPIKE_ROUNDS = 5
+SPIKE_ROUNDS = 8
 FEW_SPIKES = 0.1  # the number of spikes that may be expected where none can be seen
+SLIVER = 0.03  # of a run's largest box: a smaller one is not worth keeping
 PAUSE = 6.0  # a step this many times its neighbours is a break in the record
 
 
@@ -91,9 +94,13 @@ def survey(observations: Observations, questions: Sequence[Question], builder: s
                     f"the axis {axis} has {size} points, and its derivatives need {least}. "
                     "Give more points, or lower library.max_derivative."
                 )
-        tally["unused"] += int(np.prod(run.shape))
-        for box in _usable_boxes(run, smallest):
-            blocks.append(_repaired(index, run, box, tally))
+        tally["unused"] += math.prod(run.shape)
+        boxes = list(_usable_boxes(run, smallest))
+        volumes = [math.prod(side.stop - side.start for side in box) for box in boxes]
+        for box, volume in zip(boxes, volumes, strict=True):
+            if volume >= SLIVER * max(volumes):
+                tally["unused"] -= volume
+                blocks.append(_repaired(index, run, box, tally))
     if not blocks:
         raise UserError("gaps leave no part of the grid large enough. Try features=spline.")
     return Survey(variables, tuple(blocks), orders, _notes(tally, blocks[0], variables))
@@ -138,7 +145,6 @@ def _repaired(index: int, run: Run, box: gaps.Box, tally: Counter[str]) -> Block
         if spikes > FEW_SPIKES * len(coordinates[axis]) / ORDER:  # more may hide at the ends
             inner[axis] = slice(ORDER // 2, -ORDER // 2)
     block = Block(index, coordinates, fields, {}, bridged, {}).cropped(tuple(inner))
-    tally["unused"] -= int(np.prod([len(points) for points in coordinates]))
     return _measured(block)
 
 
@@ -147,10 +153,15 @@ def _without_spikes(
 ) -> tuple[Array, Array]:
     """The field with missing values and spikes bridged, and where they were."""
     filled = gaps.bridged(values, coordinates) if left_out.any() else values
-    for _ in range(SPIKE_ROUNDS):
-        spikes = find_spikes(filled, coordinates, axis)
-        if left_out[spikes].all():
+    axes = np.roll(np.arange(values.ndim), -axis)
+    idle = len(axes) - 1  # one search that finds nothing is enough at first, but not later
+    for along in islice(cycle(axes), SPIKE_ROUNDS):
+        spikes = find_spikes(filled, coordinates, along, left_out)
+        idle = 0 if len(spikes[0]) else idle + 1
+        if idle >= len(axes):
             break
+        if idle:
+            continue
         left_out = left_out.copy()
         left_out[spikes] = True
         filled = gaps.bridged(np.where(left_out, np.nan, values), coordinates)

@@ -13,6 +13,7 @@ from eqdiscover.features.grid.stencils import difference_matrix, half_width
 FIELD_DEGREE = 7
 ACCURACY = 10
 JITTER_REACH = 12
+MERGED_CELLS = 2
 
 
 def is_jittered(points: Array) -> bool:
@@ -30,8 +31,13 @@ def spread(points: Array, count: int) -> Array:
     return np.interp(np.linspace(0, len(points) - 1, count), np.arange(len(points)), points)
 
 
-def clamped_knots(points: Array, cells: int, degree: int) -> Array:
-    return np.pad(spread(points, cells + 1), degree, mode="edge")
+def field_knots(points: Array, cells: int, degree: int) -> Array:
+    """Clamped knots with wider end cells, where a fit would otherwise swing between the points."""
+    edges = spread(points, cells + 1)
+    merged = min(MERGED_CELLS, cells // 6)
+    return np.concatenate(
+        [[edges[0]] * (degree + 1), edges[1 + merged : -1 - merged], [edges[-1]] * (degree + 1)]
+    )
 
 
 class SplineFit:
@@ -91,7 +97,7 @@ class SmoothBasis(Basis):
 
     def __init__(self, points: Array, highest: int, cells: int) -> None:
         self._points, self._degree = points, max(FIELD_DEGREE, highest + 2)
-        self._knots = clamped_knots(points, cells, self._degree)
+        self._knots = field_knots(points, cells, self._degree)
         self.nodes = spread(points, min(len(points), 2 * (cells + self._degree)))
         self.cells_per_node, self.margin = len(points) / len(self.nodes), 0
         self.derivative = cache(self._derivative)
@@ -133,7 +139,8 @@ class TestFunctions:
         nodes = basis.nodes
         span = nodes[basis.margin : len(nodes) - basis.margin]
         self.cells = max(min(count + highest, (len(span) - 1) // 2), highest + 1)
-        self._knots = clamped_knots(span, self.cells, self._degree)
+        self._knots = np.pad(spread(span, self.cells + 1), self._degree, mode="edge")
+        self.width = float(span[-1] - span[0]) / self.cells
         self._inside = (nodes >= span[0]) & (nodes <= span[-1])
         self._scale = 1.0
         self._scale = 1 / self._integrated(0).sum(axis=1).max()

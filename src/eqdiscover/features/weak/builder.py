@@ -34,6 +34,7 @@ AXIS_NODES = 700
 PROBED_NODES = 400_000
 NOISELESS = 1e-6
 JITTER_NOISE = 1e-3
+REFINABLE_VALUES = 8000
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
 
@@ -98,6 +99,16 @@ class WeakFeatures(Features):
         self._whitened_for: Equation | None = None
         self._factors: list[Array] = []
 
+    def worth_refining(self, decided: bool) -> bool:
+        """A short time series gives few rows, and a joint fit draws more from it."""
+        blocks = self._survey.blocks
+        if decided or self._survey.variables.space or self.error_model != "whitened":
+            return False
+        plain = all(noise.is_plain for block in blocks for noise in block.noise.values())
+        intact = not any(block.bridged or block.rounding for block in blocks)
+        values = sum(field.size for block in blocks for field in block.fields.values())
+        return plain and intact and values <= REFINABLE_VALUES
+
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator
     ) -> dict[str, Array]:
@@ -118,7 +129,8 @@ class WeakFeatures(Features):
     ) -> Iterator[Rows]:
         averages = [tile.averages([*terms, target]) for tile in self._tiles]
         if guess is None or self.error_model != "whitened":
-            weighted = [a / size for a, size in zip(averages, self._sizes(target), strict=True)]
+            weights = self._steadiness() / self._sizes(target)
+            weighted = [weight * layers for weight, layers in zip(weights, averages, strict=True)]
         else:
             weighted = list(map(_whitened, self._cholesky_factors(guess), averages))
         for tile, layers in zip(self._tiles, weighted, strict=True):
@@ -130,6 +142,14 @@ class WeakFeatures(Features):
             for basis, rows, order in zip(bases, plan.rows, self._survey.orders, strict=True)
         ]
         return Tile(self._survey.variables, plan.block, bases, tests, probes, seed)
+
+    def _steadiness(self) -> Array:
+        """Weights for tiles whose narrower test functions would amplify the noise more."""
+        if self.error_model != "whitened":
+            return np.ones(len(self._tiles))
+        widths = np.array([[test.width for test in tile.tests] for tile in self._tiles])
+        ratios = np.minimum(widths / widths[np.argmax([tile.count for tile in self._tiles])], 1)
+        return np.prod(ratios ** np.array(self._survey.orders), axis=1)
 
     def _sizes(self, target: sympy.Expr) -> list[float]:
         """For each tile, the root mean square of the target over its whole run."""

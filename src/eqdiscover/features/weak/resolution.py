@@ -12,7 +12,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.features.grid.noise import Noise
 from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.survey import Block
-from eqdiscover.features.weak.axis import FIELD_DEGREE, SplineFit, clamped_knots
+from eqdiscover.features.weak.axis import FIELD_DEGREE, SplineFit, field_knots
 
 LADDER_RATIO = 1.2
 FEWEST_CELLS = 4
@@ -39,7 +39,7 @@ def resolution(block: Block, axis: int) -> Resolution:
     steps = max(math.ceil(math.log(max(most, 1) / FEWEST_CELLS, LADDER_RATIO)), 0)
     ladder = sorted({int(cells) for cells in np.geomspace(FEWEST_CELLS, max(most, 1), steps)})
     fit = cache(
-        lambda cells: SplineFit(points, clamped_knots(points, cells, FIELD_DEGREE), FIELD_DEGREE)
+        lambda cells: SplineFit(points, field_knots(points, cells, FIELD_DEGREE), FIELD_DEGREE)
     )
     found = [
         _Ladder(some_lines(values, axis, LADDER_VALUES), block.noise[name], axis, fit).climb(ladder)
@@ -79,7 +79,7 @@ class _Ladder:
         """The variance that the fit leaves, less the noise's share of it."""
         fit = self._fit(cells)
         residual = self._lines - fit.design @ fit.coefficients(self._lines)
-        kept = (cells + FIELD_DEGREE) / len(self._lines)
+        kept = fit.design.shape[1] / len(self._lines)
         passed = self._noise.spectrum(self._axis, np.linspace(0, np.pi * kept, 16)).mean() * kept
         return float(np.vdot(residual, residual)) / residual.size - self._variance * max(
             1 - passed, 0
