@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
+from eqdiscover.methods.base import Candidate
 from eqdiscover.methods.gep.exclusion import Exclusion
-from eqdiscover.methods.gep.fitting import Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.fitting import NOTHING, Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.forms import Sum
 from eqdiscover.methods.gep.search import Formula
 from eqdiscover.methods.gep.symbolic import formula
 from eqdiscover.methods.gep.table import Table
@@ -14,17 +16,19 @@ GROWTH = 16
 PRICE = 0.05  # the most that a unit of size must gain, in log error
 CHANCE = 8.0  # and the least, in chi-squared
 SHARE = 0.03  # between those, this much of what can be explained
-PROGRESS = 0.015
+PROGRESS = 0.015  # the same share, where it only decides whether to go on
 FAINT = 0.5  # a fit that leaves more than this unexplained is only a best attempt
 FAINT_GAIN = 1.1  # which must explain this many times more for each further unit of size
 EXACT = 1e-11
 NEARLY_EXACT = 1e-4
+RUNNERS_UP = 3
+RUNNER_UP_MARGIN = 2.5  # in units of size
 
 
 class Archive:
-    """`is_exact` tells whether a formula explains the data down to its numerical error."""
+    """`is_exact` tells whether terms explain the data down to its numerical error."""
 
-    def __init__(self, table: Table, max_terms: int, is_exact: Callable[[Formula], bool]) -> None:
+    def __init__(self, table: Table, max_terms: int, is_exact: Callable[[Candidate], bool]) -> None:
         self._table, self._max_terms, self._is_exact = table, max_terms, is_exact
         self.allowed = Exclusion(table)
         self._front = Front()
@@ -40,7 +44,9 @@ class Archive:
         for parts in candidates:
             if (key := frozenset(parts)) not in self._confirmed:
                 self._confirmed.add(key)
-                self._front.offer(self.fitter.fit(parts))
+                self._front.offer(fit := self.fitter.fit(parts))
+                if fit.error < self._by_form.get(_form(fit), NOTHING).error:
+                    self._by_form[_form(fit)] = fit
         # The price of size follows what can be explained, or a faint signal could never pay it.
         explained = -math.log(self._front.fits()[-1].error + EXACT)
         self.fitter.price = max(min(PRICE, SHARE * explained), CHANCE / self.rows)
@@ -73,15 +79,29 @@ class Archive:
         cheapest = min(self.fits(), key=lambda fit: fit.cost(price))
         return cheapest if cheapest.cost(price) < earlier.cost(price) - price / 2 else earlier
 
-    def formulas(self) -> list[Formula]:
-        entries = (formula(fit, self._table, self._norm) for fit in self.fits())
+    def runners_up(self) -> list[Fit]:
+        """The cheapest fits with inner constants that are off the front, and about as small."""
+        front, price = self.fits(), self.fitter.price
+        best, seen = front[-1], set(map(_form, front))
+        close = [
+            fit
+            for form, fit in self._by_form.items()
+            if form not in seen
+            and any(part.constants for part in fit.parts)
+            and fit.size <= best.size + 1
+            and fit.cost(price) < best.cost(price) + RUNNER_UP_MARGIN * price
+        ]
+        return sorted(close, key=lambda fit: fit.cost(price))[:RUNNERS_UP]
+
+    def formulas(self, fits: Iterable[Fit]) -> list[Formula]:
+        entries = (formula(fit, self._table, self._norm) for fit in fits)
         return [entry for entry in entries if entry is not None]
 
     def has_exact_fit(self) -> bool:
         for fit in self.fits():
             if EXACT <= fit.error < NEARLY_EXACT and fit not in self._exact:
                 entry = formula(fit, self._table, self._norm)
-                self._exact[fit] = entry is not None and self._is_exact(entry)
+                self._exact[fit] = entry is not None and self._is_exact(entry.terms)
             if fit.error < EXACT or self._exact.get(fit):
                 return True
         return False
@@ -91,8 +111,13 @@ class Archive:
         price = CHANCE / len(target)
         self.fitter = Fitter(columns, target, price, self._max_terms, self.allowed, 40, 1e-4)
         self._confirmed: set[frozenset[Part]] = set()
+        self._by_form: dict[Sum, Fit] = {}
         earlier, self._front = self._front, Front()
         self.confirm(fit.parts for fit in earlier.fits())
+
+
+def _form(fit: Fit) -> Sum:
+    return tuple(part.term for part in fit.parts)
 
 
 def _outweighs(smaller: Fit, larger: Fit) -> bool:

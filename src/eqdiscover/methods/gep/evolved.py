@@ -93,6 +93,9 @@ class EvolvedSearch:
                     formulas.append(Formula(tuple(kept), tuple(kept.values()), size, scored.error))
         return formulas
 
+    def runners_up(self) -> list[Formula]:
+        return []
+
     def pool(self) -> list[sympy.Expr]:
         return []
 

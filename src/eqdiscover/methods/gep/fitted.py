@@ -5,7 +5,7 @@ seed gives one result however busy the machine is.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -13,6 +13,7 @@ import numpy as np
 import sympy
 
 from eqdiscover.methods.gep.archive import FAINT, PRICE, Archive
+from eqdiscover.methods.gep.audit import Audit
 from eqdiscover.methods.gep.bank import Bank
 from eqdiscover.methods.gep.climbing import Climber
 from eqdiscover.methods.gep.expressing import Expresser
@@ -49,41 +50,48 @@ FAMILIES = (
 
 
 class FittedSearch:
-    """`is_exact` tells whether a formula explains the data down to its numerical error."""
-
     def __init__(
-        self,
-        options: Options,
-        table: Table,
-        max_terms: int | None,
-        is_exact: Callable[[Formula], bool],
-        rng: np.random.Generator,
+        self, options: Options, table: Table, audit: Audit, rng: np.random.Generator
     ) -> None:
-        self._options, self._table, self._rng = options, table, rng
-        self._max_terms = max_terms or UNLIMITED
+        self._options, self._table, self._audit, self._rng = options, table, audit, rng
+        self._max_terms = audit.question.max_terms or UNLIMITED
         self._breeders = [Breeder(_within(f, options), len(table.terminals)) for f in FAMILIES]
-        self._bank, self._archive = Bank(), Archive(table, self._max_terms, is_exact)
+        self._bank, self._archive = Bank(), Archive(table, self._max_terms, audit.explains)
         self._climbed: set[tuple[Part, ...]] = set()
         self._effort = 0.0  # in generations, where one on many rows counts for several
 
     def generations(self) -> Iterator[Generation]:
         archive = self._archive
-        gained, record = 0.0, archive.best()
+        gained, record, audit_at = 0.0, archive.best(), self._options.patience / 2
         for run in count():
             yield from self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
             if (leader := archive.leader(record)) is not record:
                 gained, record = self._effort, leader
             if self._effort >= min(gained + self._patience(), self._options.generations):
                 return
+            if self._effort >= audit_at:
+                audit_at *= 2
+                if self._is_down_to_noise():
+                    return
             if run % 2 and archive.best().error > FAINT and archive.rows < len(self._table):
                 archive.grow()
                 record = archive.best()
 
     def front(self) -> list[Formula]:
-        return self._archive.formulas()
+        return self._archive.formulas(self._archive.fits())
+
+    def runners_up(self) -> list[Formula]:
+        return self._archive.formulas(self._archive.runners_up())
 
     def pool(self) -> list[sympy.Expr]:
-        return [expression(Part(term), self._table)[1] for term in self._bank.polynomial(POOL)]
+        """The products that genes have expressed, as far as the library vouches for them."""
+        banked = (expression(Part(term), self._table)[1] for term in self._bank.polynomial(POOL))
+        return self._audit.in_library(banked)
+
+    def _is_down_to_noise(self) -> bool:
+        """If so, all that is left to fit on a noisy grid is the bias of smoothed derivatives."""
+        terms = dict.fromkeys([*self.pool(), *(t for f in self.front()[-1:] for t in f.terms)])
+        return self._audit.explains(list(terms), allowing_noise=True)
 
     def _patience(self) -> float:
         """Less for a short or exact formula. A long one may be a disguise of a short one."""

@@ -18,12 +18,11 @@ from eqdiscover.algebra.parser import parse
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.methods.base import Proposal
+from eqdiscover.methods.gep.audit import Audit
 from eqdiscover.methods.gep.options import Options
 from eqdiscover.methods.gep.record import GepRecord, Stop
 from eqdiscover.methods.gep.search import Formula, Generation, Search
 from eqdiscover.methods.gep.table import Table
-
-ERROR_MARGIN = 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,14 +40,9 @@ class Gep(Options):
             search = self._search(features, question, rng)
             history, stop = self._evolve(search)
         front = tuple(search.front()) or (Formula((), (), 0, 1.0),)
-        candidates = tuple(formula.terms for formula in front)
-        # Beside the front, the judge may mix in the evolved terms that the library vouches for.
-        pool = [
-            term
-            for term in search.pool()
-            if term in question.terms or any(term in c for c in candidates)
-        ]
-        return Proposal(candidates, tuple(pool), conclude=partial(GepRecord, front, history, stop))
+        candidates = tuple(formula.terms for formula in (*front, *search.runners_up()))
+        record = partial(GepRecord, front, history, stop)
+        return Proposal(candidates, tuple(search.pool()), conclude=record)
 
     def _search(self, features: Features, question: Question, rng: np.random.Generator) -> Search:
         terminals = self._terminals(question)
@@ -61,8 +55,7 @@ class Gep(Options):
             return EvolvedSearch(self, table)
         from eqdiscover.methods.gep.fitted import FittedSearch
 
-        is_exact = partial(_is_exact, features, question.target)
-        return FittedSearch(self, table, question.max_terms, is_exact, rng)
+        return FittedSearch(self, table, Audit(features, question), rng)
 
     def _terminals(self, question: Question) -> tuple[sympy.Expr, ...]:
         if self.terminals is None:
@@ -103,19 +96,6 @@ class Gep(Options):
 
 def _known_symbols(question: Question) -> set[sympy.Symbol]:
     return set(question.symbols).union(*(term.free_symbols for term in question.terms))
-
-
-def _is_exact(features: Features, target: sympy.Expr, formula: Formula) -> bool:
-    """Whether the features' own numerical error accounts for a formula's residual."""
-    if features.error_model == "unknown":
-        return False
-    regression = features.regression(target, formula.terms)
-    factor = regression.factor / regression.norms
-    shares = np.append(np.linalg.lstsq(factor[:, :-1], factor[:, -1])[0], -1)
-    vector = shares / regression.norms
-    return bool(
-        np.square(factor @ shares).sum() <= ERROR_MARGIN * vector @ regression.error @ vector
-    )
 
 
 @contextmanager

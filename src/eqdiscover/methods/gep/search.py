@@ -34,6 +34,10 @@ class Search(Protocol):
         """Ever larger and more accurate formulas, as far as size is worth its price."""
         ...
 
+    def runners_up(self) -> list[Formula]:
+        """Other formulas that are nearly as good as the last of the front."""
+        ...
+
     def pool(self) -> list[sympy.Expr]:
-        """Other evolved terms, which are worth trying beside those of the front."""
+        """Evolved terms that the judge may add to a formula, or swap in."""
         ...
