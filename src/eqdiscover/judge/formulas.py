@@ -18,6 +18,7 @@ NEAR_CHI_SQUARED = 200.0
 NEAR_RATIO = 10.0
 UNCLOSED = 0.02  # what one linear step may leave of a candidate's distance from the best
 NEAR_EXACT = 1e-3**2
+SPARE_UNKNOWNS = 2  # rounding often removes as many
 TRIAL_POINTS = 500
 BEYOND = 0.25  # of each symbol's range, on both sides
 SAME = 0.05
@@ -52,21 +53,29 @@ def with_refitted_constants(
 def _promising(
     features: Features, question: Question, proposal: Proposal, guess: Equation | None
 ) -> list[Candidate]:
-    """The candidates with constants that refitting might bring near the best fit of all."""
+    """The candidates worth refitting: one linear step brings them near the best fit of all.
+
+    Where the guess is that near already, a candidate with many more unknowns cannot win.
+    """
     slopes = {terms: constant_columns(terms, question.terms) for terms in proposal.candidates}
-    if not any(slopes.values()):
-        return []
-    widened = {terms: (*terms, *more) for terms, more in slopes.items()}
-    groups = [proposal.pool, *widened, *widened.values()]
+    widened = {terms: (*terms, *more) for terms, more in slopes.items() if more}
+    if not widened or (guess is None and features.error_model == "whitened"):
+        return []  # a first hearing with such features only finds the weights
+    leader = guess.terms if guess else ()
+    groups = [proposal.pool, leader, *slopes, *widened.values()]
     columns = list(dict.fromkeys(term for group in groups for term in group))
     design = Design(features.regression(question.target, columns, guess))
     fits = {group: design.fit(tuple(sorted({*map(columns.index, group)}))) for group in groups}
     best = min(fits.values(), key=lambda fit: fit.misfit)
+    gaps = {group: fit.misfit - best.misfit for group, fit in fits.items()}
     near = NEAR_CHI_SQUARED * best.variance + NEAR_RATIO * (best.excess + best.error) + NEAR_EXACT
+    most = len(columns)
+    if leader and gaps[leader] <= near:
+        most = len(leader) + len(constant_columns(leader, question.terms)) + SPARE_UNKNOWNS
     return [
         terms
         for terms, wider in widened.items()
-        if fits[wider].misfit - best.misfit <= near + UNCLOSED * (fits[terms].misfit - best.misfit)
+        if len(wider) <= most and gaps[wider] <= near + UNCLOSED * gaps[terms]
     ]
 
 
