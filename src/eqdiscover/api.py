@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -18,10 +18,11 @@ from eqdiscover.data.observations import Observations
 from eqdiscover.data.readers.assembly import read
 from eqdiscover.data.readers.base import ReadOptions
 from eqdiscover.errors import UserError
-from eqdiscover.problems.base import Case
+from eqdiscover.problems.base import Case, Problem
 from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report
 from eqdiscover.result import Result, Verdict
+from eqdiscover.stopwatch import timed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -171,10 +172,19 @@ def discover(
         target=target,
     )
     sources = list(data) if isinstance(data, list | tuple) else [data]
-    case, result = pipeline.solve(_InMemory(sources, reading), settings_from(config))
-    config["problem"] = {"path": [str(s) for s in sources if isinstance(s, str | os.PathLike)]}
-    config["problem"] |= asdict(reading)
-    return Discovery(Report(result, Description.of(case.observations), config), case.observations)
+    paths = [str(source) for source in sources if isinstance(source, str | os.PathLike)]
+    config["problem"] = {"path": paths, **asdict(reading)}
+    report, observations = investigate(_InMemory(sources, reading), config)
+    return Discovery(report, observations)
+
+
+def investigate(problem: Problem, config: Mapping[str, Any]) -> tuple[Report, Observations]:
+    """Solve a problem under a config. The command and `discover` both come through here."""
+    settings, seconds = settings_from(config), {"total": 0.0}
+    with timed(seconds, "total"):
+        case, result = pipeline.solve(problem, settings)
+    result = replace(result, seconds={**result.seconds, **seconds})
+    return Report(result, Description.of(case.observations), config), case.observations
 
 
 def load(folder: str | os.PathLike[str]) -> Discovery:

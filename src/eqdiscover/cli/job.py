@@ -1,7 +1,6 @@
 """One job of the command: from its config to its run folder."""
 
 import shlex
-import time
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,9 +12,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from eqdiscover import pipeline, progress
+from eqdiscover import progress
+from eqdiscover.api import investigate
 from eqdiscover.cli.messages import explain
-from eqdiscover.configuration import component, settings_from
+from eqdiscover.configuration import component
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.report import sweep, terminal
 from eqdiscover.report.description import Description
@@ -81,15 +81,12 @@ def _discover(config: DictConfig, folder: Path, *, announce: bool) -> tuple[Repo
     typed = {entry.partition("=")[0] for entry in _overrides()}
     if typed & _LIBRARY_CHANGES and "library.reason" not in typed:
         keys["library"]["reason"] = None  # it explained the library that the user has replaced
-    settings = settings_from(keys)
     problem = component(keys["problem"], "problem")
     if announce:
         problem = _Announced(problem, _source(keys["problem"]))
-    start = time.perf_counter()
-    case, result = pipeline.solve(problem, settings)
-    result = replace(result, seconds={**result.seconds, "total": time.perf_counter() - start})
-    report = Report(result, Description.of(case.observations), keys, _command())
-    return report, write_run(report, folder, case.observations)
+    report, observations = investigate(problem, keys)
+    report = replace(report, command=_command())
+    return report, write_run(report, folder, observations)
 
 
 def _source(problem: dict[str, Any]) -> str:

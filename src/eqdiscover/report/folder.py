@@ -1,7 +1,6 @@
 """The run folder."""
 
 import json
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.report import coefficients, page, pictures, typeset
 from eqdiscover.report.places import RESULT, claim
 from eqdiscover.report.record import Report, from_record, plain, to_record
+from eqdiscover.stopwatch import timed
 
 
 def write_run(
@@ -26,20 +26,19 @@ def write_run(
 
     With `observations` the pictures are drawn; a run that was read back brings its `images`.
     """
-    start, result = time.perf_counter(), report.result
-    folder = claim(folder)
+    folder, result = claim(folder), report.result
+    spent = {"report": 0.0}
+    with timed(spent, "report"):
+        if observations is not None:
+            images = pictures.draw_all(observations, result.details)
+            pictures.save_extras(result.details, folder)
+        for stem, image in (images or {}).items():
+            (folder / f"{stem}.png").write_bytes(image)
+        for name, content in _texts(report, images or {}).items():
+            (folder / name).write_text(content, encoding="utf-8", errors="replace")
     if observations is not None:
-        images = pictures.draw_all(observations, result.details)
-        pictures.save_extras(result.details, folder)
-    for stem, image in (images or {}).items():
-        (folder / f"{stem}.png").write_bytes(image)
-    for name, content in _texts(report, images or {}).items():
-        (folder / name).write_text(content, encoding="utf-8", errors="replace")
-    if observations is not None:
-        spent = time.perf_counter() - start
-        total = result.seconds.get("total", sum(result.seconds.values()))
-        seconds = {**result.seconds, "report": spent, "total": total + spent}
-        report = replace(report, result=replace(result, seconds=seconds))
+        spent["total"] = result.seconds.get("total", 0.0) + spent["report"]
+        report = replace(report, result=replace(result, seconds={**result.seconds, **spent}))
     write_json(folder / RESULT, to_record(report))
     return folder
 

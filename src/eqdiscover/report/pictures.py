@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from eqdiscover.data.observations import Observations
 from eqdiscover.report.plots import data
 from eqdiscover.result import Detail
+from eqdiscover.stopwatch import importing
 
 DOTS_PER_INCH = 110
 
@@ -48,4 +49,6 @@ def _with_modules(details: Iterable[Detail]) -> Iterator[tuple[ModuleType, Detai
     for detail in details:
         name = f"eqdiscover.report.plots.{detail.kind}"
         if find_spec(name):
-            yield importlib.import_module(name), detail
+            with importing():
+                module = importlib.import_module(name)
+            yield module, detail
