@@ -61,6 +61,7 @@ tables:
       - {label: "STRidge, paper's settings, 1024²", run: experiment=vaddireddy2020 problem=kraichnan}
       - label: "GEP, paper's settings, 1024²"
         run: experiment=vaddireddy2020 problem=kraichnan method=gep
+        seeds: 5
       - {label: "STRidge, 512², flow 0", run: problem=kraichnan}
       - {label: "STRidge, 512², flow 1", run: problem=kraichnan problem.seed=1}
       - {label: "STRidge, 512², flow 2", run: problem=kraichnan problem.seed=2}

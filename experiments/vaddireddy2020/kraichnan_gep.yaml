@@ -1,7 +1,7 @@
 # @package _global_
 # Tables XXII and XXIII
-defaults: [kraichnan_stridge, _self_]
-
+problem:
+  size: 1024
 method:
   constants: evolved
   functions: [add, sub, mul, div]

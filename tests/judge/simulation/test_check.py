@@ -113,3 +113,9 @@ def test_anything_else_is_not_simulated_with_a_reason(drifting_modes):
         assert record.status == "not_simulated"
         assert reason in record.message
         assert not draw(record)
+
+
+def test_slow_change_does_not_excuse_a_wrong_rate(drifting_modes):
+    brief = on_grid(drifting_modes, t=TIMES / 50)
+    assert check(brief, DRIFT).status == "follows"
+    assert check(brief, "u_t = -1.6*u_x + 0.1*u_xx").status == "departs"

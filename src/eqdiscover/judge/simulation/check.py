@@ -23,6 +23,7 @@ WORK = 4e6  # steps times grid values, where a step's overhead counts as STEP_OV
 STEP_OVERHEAD = 1000
 CEILING = 100.0  # times the largest reading
 CLOSE = 0.1  # of the spread
+MISSED_CHANGE = 1 / 3  # of how far the data moves from a start
 DOUBT = 0.04
 NOISY_START = 0.05
 LEAST_NUDGE = 1e-3
@@ -151,14 +152,23 @@ class _Trial:
         }
         worst = max(errors, key=lambda name: errors[name] ** 2 - self.noise[name] ** 2)
         error, noise = errors[worst], self.noise[worst]
-        status, message = self._wording(runs, error, noise)
+        allowed = max(min(CLOSE, MISSED_CHANGE * self._change(firsts, worst)), noise / 2)
+        status, message = self._wording(runs, error, noise, allowed)
         data = Grid({**self.scene.data.coordinates, "t": self.times}, self.data)
         periodic = self.scene.periodic if len(data.shape) > 1 else None
         starts = tuple(self.times[firsts].tolist())
         reached = runs[-1].reached
         return Simulation(status, message, data, simulated, error, noise, periodic, starts, reached)
 
-    def _wording(self, runs: list[Trajectory], error: float, noise: float) -> tuple[Outcome, str]:
+    def _change(self, firsts: list[int], name: str) -> float:
+        """The error of predicting no change from each start, which a short window makes small."""
+        values = self.scene.smooth.fields[name][self.frames]
+        starts = np.repeat(firsts, np.diff([*firsts, len(values)]))
+        return float(np.sqrt(np.mean((values - values[starts]) ** 2))) / self.spreads[name]
+
+    def _wording(
+        self, runs: list[Trajectory], error: float, noise: float, allowed: float
+    ) -> tuple[Outcome, str]:
         first, reached = self.times[0], runs[-1].reached
         if runs[-1].status == "blew_up":
             noisy = max(self.noise.values()) > NOISY_START
@@ -171,7 +181,7 @@ class _Trial:
             )
         if reached < self.times[min(2, len(self.times) - 1)]:
             raise UserError("the equation needs more time steps than this check allows.")
-        close = error**2 - noise**2 <= max(CLOSE, noise / 2) ** 2
+        close = error**2 - noise**2 <= max(allowed, LEAST_NUDGE) ** 2
         how = f"Simulated from t = {first:.4g} to {reached:.4g}"
         if runs[-1].status == "out_of_steps":
             how += " (the limit of this check's work)"
