@@ -8,37 +8,45 @@ from benchmarks.formulas import HELD_OUT, ROWS, TOLERANCE, TUNED_ON, Formula
 from benchmarks.gep_peers import SETTINGS, Task, gep_unaided, operon
 
 SEEDS = range(100, 110)
+OPERON_SEEDS = SEEDS[:3]
 OPERON_GENERATIONS = 40
 
 
-def measure(formula: Formula, noise: float) -> np.ndarray:
-    """Per seed: whether GEP's report, Operon's and any on its front is right, and the times."""
-    is_right, runs = formula.test(noise), []
-    for seed in SEEDS:
-        task = Task(*formula.table(noise, seed), seed)
-        ours, theirs = gep_unaided(task), operon(task, OPERON_GENERATIONS, noise)
-        verdicts = [is_right(ours.reported), is_right(theirs.reported)]
-        runs.append([*verdicts, any(map(is_right, theirs.front)), ours.seconds, theirs.seconds])
-    return np.array(runs)
+def tasks(formula: Formula, noise: float, seeds: Sequence[int]) -> list[Task]:
+    return [Task(*formula.table(noise, seed), seed) for seed in seeds]
+
+
+def measure(formula: Formula, noise: float, seconds: dict[str, list[float]]) -> list[int]:
+    """How often GEP's report is right, how often Operon's, and how often any on its front."""
+    is_right = formula.test(noise)
+    ours = [gep_unaided(task) for task in tasks(formula, noise, SEEDS)]
+    theirs = [operon(t, OPERON_GENERATIONS, noise) for t in tasks(formula, noise, OPERON_SEEDS)]
+    seconds["GEP"] += [outcome.seconds for outcome in ours]
+    seconds["Operon"] += [outcome.seconds for outcome in theirs]
+    reports = [sum(is_right(outcome.reported) for outcome in side) for side in (ours, theirs)]
+    return [*reports, sum(any(map(is_right, outcome.front)) for outcome in theirs)]
 
 
 def table(title: str, formulas: Sequence[Formula]) -> str:
-    runs = np.array([[measure(formula, noise) for noise in TOLERANCE] for formula in formulas])
-    counts = runs[..., :3].sum(axis=2).transpose(0, 2, 1).reshape(len(formulas), -1).astype(int)
-    shares = [f"**{share:.0%}**" for share in counts.mean(axis=0) / len(SEEDS)]
-    rows = [[f"`{f.text}`", *map(str, line)] for f, line in zip(formulas, counts, strict=True)]
-    ours, theirs = runs[..., 3], runs[..., 4]
+    seconds: dict[str, list[float]] = {"GEP": [], "Operon": []}
+    counts = np.array([[measure(f, noise, seconds) for noise in TOLERANCE] for f in formulas])
+    counts = counts.transpose(0, 2, 1).reshape(len(formulas), -1)
+    runs = np.repeat([len(SEEDS), len(OPERON_SEEDS), len(OPERON_SEEDS)], len(TOLERANCE))
+    rows = [
+        [f"`{formula.text}`", *(f"{count}/{of}" for count, of in zip(line, runs, strict=True))]
+        for formula, line in zip(formulas, counts, strict=True)
+    ]
+    rows.append(["All", *(f"**{share:.0%}**" for share in counts.mean(axis=0) / runs)])
     return "\n".join(
         [
             f"### {title}",
             "",
             "| Formula | GEP | at 1% | Operon | at 1% | On Operon's front | at 1% |",
             "|---|---|---|---|---|---|---|",
-            *(f"| {' | '.join(cells)} |" for cells in [*rows, ["All", *shares]]),
+            *(f"| {' | '.join(cells)} |" for cells in rows),
             "",
-            f"GEP stopped by itself after {np.median(ours):.1f} s in the median and "
-            f"{ours.max():.1f} s at most, its judge included. Operon's runs took "
-            f"{np.median(theirs):.1f} s in the median.",
+            f"The median run took {np.median(seconds['GEP']):.1f} s with GEP, which stops by "
+            f"itself, and {np.median(seconds['Operon']):.1f} s with Operon.",
         ]
     )
 
@@ -46,7 +54,7 @@ def table(title: str, formulas: Sequence[Formula]) -> str:
 def sections() -> Iterator[str]:
     yield (
         "## GEP beside Operon: right formulas\n\n"
-        f"Runs out of {len(SEEDS)} seeds in which the reported formula is right, from {ROWS} "
+        f"The seeds, none used in tuning, in which the reported formula is right, from {ROWS} "
         "random rows with no noise and with 1%. Right means that outside the sampled box, by up "
         f"to half its width, the relative error is under {TOLERANCE[0.0]:.1%}, or "
         f"{TOLERANCE[0.01]:.0%} with noise. GEP has its defaults. {SETTINGS} It runs for "

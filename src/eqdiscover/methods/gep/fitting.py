@@ -133,6 +133,8 @@ class Fitter:
         kept = _kept([part for _, part in ordered], constants.tolist(), weights.tolist())
         if not all(map(self.allowed, kept)):
             return self.fit(filter(self.allowed, kept))
+        if 2 * sum(1 + len(part.constants) for part in kept) > len(self.target):
+            return NOTHING  # so many unknowns could pass through any few rows
         size = sum(forms.size(part.term) for part in kept) + STRAIN_SIZE * (strain > MOST_STRAIN)
         return Fit(kept, tuple(filter(None, weights.tolist())), error, size)
 
