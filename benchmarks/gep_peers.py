@@ -7,20 +7,25 @@ from functools import partial
 
 import numpy as np
 import sympy
+from hydra import compose, initialize_config_module
+from omegaconf import OmegaConf
 from threadpoolctl import threadpool_limits
 
+from eqdiscover import pipeline
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.arrays import Array
+from eqdiscover.configuration import component, settings_from
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.methods.gep import Gep, fitting, forms, interpreter
-from eqdiscover.pipeline import Settings, run
 from eqdiscover.questions import ask
+from eqdiscover.result import Result
 
 Model = Callable[[Mapping[str, Array]], Array]
 
+PDES = ("wave", "heat", "burgers_i", "burgers_ii", "kdv", "kawahara", "nws", "sine_gordon")
 ALL_FUNCTIONS = "add,sub,mul,div,sin,cos,exp,log,tanh,sqrt,square,pow"
 SETTINGS = (
     "Operon is pyoperon with a population of 500, trees of up to 15 weighted nodes, 10 "
@@ -71,8 +76,17 @@ def gep_unaided(task: Task) -> Outcome:
     """The whole pipeline with its defaults."""
     with threadpool_limits(1):
         start = time.perf_counter()
-        result = run(task.observations, Settings(method=Gep(), target="target", seed=task.seed))
+        settings = pipeline.Settings(method=Gep(), target="target", seed=task.seed)
+        result = pipeline.run(task.observations, settings)
         return Outcome([], _model(result.equations[0]), time.perf_counter() - start)
+
+
+def solve(*overrides: str) -> Result:
+    """What `discover method=gep` finds with these further settings."""
+    with initialize_config_module("eqdiscover.conf", version_base="1.3"):
+        config = compose("config", ["method=gep", "simulate=false", *overrides])
+        keys = OmegaConf.to_container(config, resolve=True)
+    return pipeline.solve(component(keys["problem"], "problem"), settings_from(keys))[1]
 
 
 def operon(task: Task, generations: int, noise: float = 0.0) -> Outcome:

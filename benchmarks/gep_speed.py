@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.formulas import HELD_OUT, ROWS, TUNED_ON, Formula
-from benchmarks.gep_peers import SETTINGS, Model, Outcome, Task, gep_front, operon
+from benchmarks.gep_peers import PDES, SETTINGS, Model, Outcome, Task, gep_front, operon, solve
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.configuration import component
 from eqdiscover.features.finite_difference import FiniteDifference
@@ -16,6 +17,7 @@ from eqdiscover.problems.advection_source import SOURCE, AdvectionSource
 from eqdiscover.questions import ask
 
 SEEDS = range(100, 105)
+OTHER_PROBLEMS = ("advection_source", "truncation_i", "vortex_merger", "kraichnan")
 LIMIT = 0.8  # seconds: a run that took longer is not doubled again
 
 Trial = tuple[Task, Callable[[Model], bool]]
@@ -74,6 +76,14 @@ def row(name: str, trials: list[Trial]) -> str:
     )
 
 
+def unaided_row(problem: str) -> str:
+    with threadpool_limits(1):
+        result = solve(f"problem={problem}", f"seed={SEEDS[0]}")
+    record = next(detail for detail in result.details if detail.kind == "gep")
+    seconds = f"{result.seconds['method']:.2f} s | {sum(result.seconds.values()):.2f} s"
+    return f"| `{problem}` | {len(record.history)} | {seconds} |"
+
+
 def sections() -> Iterator[str]:
     warm_up = Task(*TUNED_ON[0].table(0.0, 0), 0)
     gep_front(warm_up, 1), operon(warm_up, 1)
@@ -91,5 +101,16 @@ def sections() -> Iterator[str]:
             "| Problem | GEP, median | Found | Operon, median | Found | Ratio |",
             "|---|---|---|---|---|---|",
             *(row(name, list(trials())) for name, trials in cases.items()),
+        ]
+    )
+    yield "\n".join(
+        [
+            "## GEP: time until it stops unaided",
+            "",
+            "One run with the defaults, on one thread. Making the data is left out.",
+            "",
+            "| Problem | Generations | Search | With features and judge |",
+            "|---|---|---|---|",
+            *map(unaided_row, (*PDES, *OTHER_PROBLEMS)),
         ]
     )

@@ -5,9 +5,10 @@ from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.symbols import symbol
 from eqdiscover.methods.gep import forms
 from eqdiscover.methods.gep.bank import Bank
-from eqdiscover.methods.gep.fitting import Fitter, Part, offspring, starting_draws, values
+from eqdiscover.methods.gep.fitting import Fitter, Part, offspring, values
 from eqdiscover.methods.gep.forms import ONE, add, apply, divide, multiply, raised
 from eqdiscover.methods.gep.interpreter import POWER, differentiate, program, run
+from eqdiscover.methods.gep.starts import starting_draws
 from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
 

@@ -53,8 +53,14 @@ def test_stray_constants_are_rounded_away(table, explain):
     assert terms(result) == {"b**(3/2)*sin(a)"}
 
 
-def test_noise_alone_gives_no_formula(table, explain):
-    result = explain(table("0", noise=1.0, a=(0, 1), b=(0, 1)), generations=40)
+def test_a_noisy_polynomial_is_not_replaced_by_a_mimic(table, explain):
+    result = explain(table("1 + 2*a - 0.5*a**3 + 0.1*a**4", noise=0.03, a=(-3, 3)), patience=100)
+    assert terms(result) == {"1", "a", "a**3", "a**4"}
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+def test_noise_alone_gives_no_formula(table, explain, rows):
+    result = explain(table("0", rows=rows, noise=1.0, a=(0, 1), b=(0, 1)), generations=40)
     assert not terms(result)
 
 

@@ -1,34 +1,28 @@
+from pathlib import Path
+
 import pytest
 
-PDES = ["wave", "heat", "burgers_i", "burgers_ii", "kdv", "kawahara", "nws", "sine_gordon"]
+from benchmarks.gep_peers import PDES, solve
 
-
-@pytest.fixture
-def solve():
-    from hydra import compose, initialize_config_module
-    from omegaconf import OmegaConf
-
-    from eqdiscover import pipeline
-    from eqdiscover.configuration import component, settings_from
-
-    def result_of(*overrides):
-        with initialize_config_module("eqdiscover.conf", version_base="1.3"):
-            config = compose("config", ["method=gep", "simulate=false", *overrides])
-            keys = OmegaConf.to_container(config, resolve=True)
-        return pipeline.solve(component(keys["problem"], "problem"), settings_from(keys))[1]
-
-    return result_of
+BURGERS = Path(__file__).parents[4] / "shared/data/grids/burgers.mat"
 
 
 @pytest.mark.parametrize("problem", [*PDES, "advection_source"])
-def test_the_papers_problems_are_solved_from_the_core_terminals(solve, problem):
+def test_the_papers_problems_are_solved_from_the_core_terminals(problem):
     truth = solve(f"problem={problem}").truth
     assert truth.terms_match
     assert truth.max_relative_error < 1e-3
 
 
-def test_the_papers_preset_finds_the_wave_equation(solve):
+def test_the_papers_preset_finds_the_wave_equation():
     assert solve("problem=wave", "experiment=vaddireddy2020").truth.terms_match
+
+
+@pytest.mark.skipif(not BURGERS.exists(), reason="needs the public grids")
+def test_a_noisy_grid_is_judged_in_the_weak_form():
+    result = solve("problem=file", f"problem.path={BURGERS}", "noise=0.1", "method.patience=60")
+    found = {str(term): value for term, value in result.equations[0].by_term().items()}
+    assert found == pytest.approx({"u*u_x": -1, "u_xx": 0.1}, rel=0.02)
 
 
 def test_the_command_draws_the_tree_the_front_and_the_fitness(command):

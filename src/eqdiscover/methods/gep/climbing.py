@@ -4,18 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from eqdiscover.methods.gep import forms, neighbours
-from eqdiscover.methods.gep.fitting import (
-    STARTS,
-    WAVE_STARTS,
-    Fit,
-    Fitter,
-    Part,
-    offspring,
-    starting_draws,
-    waves,
-)
+from eqdiscover.methods.gep.fitting import Fit, Fitter, Part, offspring
 from eqdiscover.methods.gep.forms import Sum, Term
 from eqdiscover.methods.gep.least_squares import FLOOR
+from eqdiscover.methods.gep.starts import STARTS, WAVE_STARTS, starting_draws, waves
 
 MOST_STEPS = 6
 GROWING_PARTS = 2

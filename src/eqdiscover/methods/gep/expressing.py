@@ -7,20 +7,13 @@ import numpy as np
 
 from eqdiscover.methods.gep import forms
 from eqdiscover.methods.gep.bank import Bank
-from eqdiscover.methods.gep.fitting import (
-    DRAWS,
-    STARTS,
-    WAVE_STARTS,
-    Fit,
-    Fitter,
-    Part,
-    offspring,
-    starting_draws,
-    waves,
-)
+from eqdiscover.methods.gep.fitting import Fit, Fitter, Part, offspring
 from eqdiscover.methods.gep.forms import CACHE, ONE, Sum
 from eqdiscover.methods.gep.genetics import Chromosome, Coding, Gene, Tree, column_of, tree_of
 from eqdiscover.methods.gep.options import Options
+from eqdiscover.methods.gep.starts import DRAWS, STARTS, WAVE_STARTS, starting_draws, waves
+
+MOST_SUMMANDS = 16  # products of sums could otherwise grow without bound
 
 
 class Memory(NamedTuple):
@@ -35,7 +28,7 @@ def form_of(tree: Tree) -> Sum:
     primitive, *branches = tree
     if branches:
         form = forms.OPERATIONS[primitive.name](*map(form_of, branches))
-        return form[:16]  # products of sums could otherwise grow without bound
+        return form[:MOST_SUMMANDS]
     column = column_of(primitive)
     return (ONE,) if column is None else forms.terminal(column)
 
@@ -76,7 +69,7 @@ class Expresser:
             return [([gene], _terms_of(gene.coding())) for gene in chromosome]
         branches = (form_of(tree_of(gene.coding())) for gene in chromosome)
         linked = reduce(forms.OPERATIONS[self.options.linker], branches)
-        return [(list(chromosome), forms.additive(linked)[:16])]
+        return [(list(chromosome), forms.additive(linked)[:MOST_SUMMANDS])]
 
     def _part(self, term: forms.Term, memory: Memory) -> Part | None:
         if forms.is_monomial(term):

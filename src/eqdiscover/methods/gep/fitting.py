@@ -12,40 +12,15 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.methods.gep import forms, least_squares
 from eqdiscover.methods.gep.forms import CACHE, Term
-from eqdiscover.methods.gep.interpreter import program, run
+from eqdiscover.methods.gep.interpreter import POWER, program, run
 from eqdiscover.methods.gep.least_squares import FLOOR
+from eqdiscover.methods.gep.starts import starting_draws
 
 LARGEST_TERM = 32
 # Terms far larger than the target must cancel, as in 1e6*(1 - cos(0.001*x)). That is a polynomial
 # in disguise, and is charged extra size.
 MOST_STRAIN = 30.0
 STRAIN_SIZE = 5
-STARTS = 12
-WAVE_STARTS = 48  # a frequency is found only from close by
-_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
-DRAWS = len(_PRIMES)
-_SEQUENCE = np.outer(np.arange(WAVE_STARTS), np.sqrt(_PRIMES))
-
-
-def starting_draws(offsets: Array | float, starts: int) -> Array:
-    """One row of draws from -3 to 3 for each start: an evenly spread sequence, shifted by offsets.
-
-    The first row is zero, which stands for the constants that change a term least.
-    """
-    draws = (_SEQUENCE[:starts] + offsets) % 1 * 6 - 3
-    draws[0] = 0
-    return draws
-
-
-def waves(terms: Iterable[Term]) -> int:
-    """How many frequencies the terms have."""
-    return sum(
-        kind == "sin" and bool(summand)
-        for term in terms
-        for kind, summand, _ in program(term).roles
-    )
-
-
 _NO_DRAWS = starting_draws(0.0, 1)
 
 
@@ -152,7 +127,7 @@ def values(part: Part, columns: Array) -> Array:
     """A fitted part at each row."""
     code = program(part.term).code
     constants = np.zeros(len(code))
-    constants[code[:, 0] <= least_squares.POWER] = part.constants
+    constants[code[:, 0] <= POWER] = part.constants
     nodes, slopes = np.empty((2, len(code), columns.shape[1]))
     run(code, (0, len(code)), constants, constants, columns, nodes, slopes)
     return nodes[-1]
