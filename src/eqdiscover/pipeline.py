@@ -1,12 +1,11 @@
 """The pipeline: observations, features, a method's candidates, and the judge's findings."""
 
-import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
+from threadpoolctl import threadpool_limits
 
 from eqdiscover.algebra.library import LibraryOptions, Question
 from eqdiscover.data.observations import Observations
@@ -22,6 +21,7 @@ from eqdiscover.problems.base import Case, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result
 from eqdiscover.scoring import score
+from eqdiscover.stopwatch import importing, timed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,18 +67,22 @@ def run(observations: Observations, settings: Settings) -> Result:
 class _Pipeline:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._seconds = defaultdict(float, features=0.0, method=0.0, judge=0.0, simulation=0.0)
+        self._seconds = dict.fromkeys(("features", "method", "judge", "simulation"), 0.0)
 
     def run(self, observations: Observations) -> tuple[Observations, Result]:
+        # The matrices are small: more threads gain little, and stall badly on a busy machine.
+        with threadpool_limits(1, "blas"):
+            return self._run(observations)
+
+    def _run(self, observations: Observations) -> tuple[Observations, Result]:
         settings = self._settings
         noisy = observations.with_noise(settings.noise, np.random.default_rng([settings.seed, 0]))
-        observations, result = settle_axis_order(
-            [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
-        )
+        tried = [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
+        observations, result = settle_axis_order(tried)
         if settings.simulate and any(observations.variables.order(e.lhs) for e in result.equations):
             from eqdiscover.judge.simulation import check_by_simulation
 
-            with self._stage("simulation"):
+            with timed(self._seconds, "simulation"):
                 check = check_by_simulation(observations, result.equations, result.noise)
             result = replace(result, details=(*result.details, check))
         return observations, replace(result, seconds=dict(self._seconds))
@@ -93,20 +97,21 @@ class _Pipeline:
 
     def _answer(self, observations: Observations, questions: Sequence[Question]) -> Result:
         method, rng = self._settings.method, np.random.default_rng([self._settings.seed, 1])
-        with self._stage("features"):
+        with timed(self._seconds, "features"):
             features: Features = (
                 self._settings.features.build(observations, questions, rng)
                 if needs_derivatives(questions)
                 else TableFeatures(observations, questions)
             )
-        with self._stage("method"):
+        with timed(self._seconds, "method"):
             proposals = [method.propose(features, question, rng) for question in questions]
-        with self._stage("judge"):
+        with timed(self._seconds, "judge"):
             findings = tuple(map(judge, [features] * len(questions), questions, proposals))
             details, noise = features.details(), features.noise
             decided = all(finding.verdict == "supported" for finding in findings)
             if self._settings.refine and features.worth_refining(decided):
-                from eqdiscover.judge.refinement import refinable, refine
+                with importing():
+                    from eqdiscover.judge.refinement import refinable, refine
 
                 if refinable(observations, questions):
                     findings, more, inferred = refine(
@@ -118,9 +123,3 @@ class _Pipeline:
             if proposal.conclude:
                 details += (proposal.conclude(finding.equation),)
         return Result(findings, features.name, method.name, noise, features.notes, details)
-
-    @contextmanager
-    def _stage(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._seconds[name] += time.perf_counter() - start

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy
@@ -10,6 +11,7 @@ AXES = ("t", "x", "y", "z")
 MAX_DERIVATIVE = 8
 
 
+@lru_cache(maxsize=4096)
 def symbol(name: str) -> sympy.Symbol:
     """The symbol of that name. All symbols are real, so that `Abs` can be differentiated."""
     return sympy.Symbol(name, real=True)
@@ -17,7 +19,12 @@ def symbol(name: str) -> sympy.Symbol:
 
 def symbol_names(expressions: Iterable[sympy.Expr]) -> list[str]:
     """The sorted names of all symbols in the expressions."""
-    return sorted({s.name for expression in expressions for s in expression.free_symbols})
+    return sorted(set().union(*map(_names, expressions)))
+
+
+@lru_cache(maxsize=8192)
+def _names(expression: sympy.Expr) -> frozenset[str]:
+    return frozenset(entry.name for entry in expression.free_symbols)
 
 
 class Derivative(NamedTuple):

@@ -78,7 +78,9 @@ class Observations:
             return self
 
         def noisy(values: Array) -> Array:
-            return values + level * np.nanstd(values) * rng.standard_normal(values.shape)
+            size = level * np.nanstd(values)
+            draw = rng.normal(0, size, values.shape)
+            return np.add(draw, values, out=draw)
 
         runs = (
             replace(run, fields={name: noisy(values) for name, values in run.fields.items()})

@@ -11,6 +11,7 @@ from eqdiscover.features.base import Features
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.grid.stencils import is_even
 from eqdiscover.features.grid.survey import fewest_points, highest_orders, survey
+from eqdiscover.stopwatch import importing
 
 FEW_READINGS = 150
 FEW_IRREGULAR_READINGS = 600
@@ -28,7 +29,8 @@ class Auto:
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
     ) -> Features:
         if _sparse(observations, questions):
-            from eqdiscover.features.spline import Spline
+            with importing():
+                from eqdiscover.features.spline import Spline
 
             return Spline().build(observations, questions, rng)
         surveyed = survey(observations, questions, "auto")
@@ -39,7 +41,8 @@ class Auto:
             )
             if differences.relative_error(list(used)) < PRECISE:
                 return differences
-        from eqdiscover.features.weak import Weak
+        with importing():
+            from eqdiscover.features.weak import Weak
 
         return Weak().from_survey(surveyed, questions, rng)
 

@@ -158,7 +158,7 @@ class _Hearing:
         rivals = list(
             map(self._equation, [*rivalry.rivals(pool), *filter(rivalry.matches, formulas)])
         )
-        if self.guess is not None:
+        if self.guess is not None and not chosen.excess > tolerated(chosen, True):
             noisier = rivalry.noisier_rivals(pool, self._weighted_for(None), self._weighted_for)
             rivals = [*(replace(rival, lhs=question.target) for rival in noisier), *rivals]
         return [

@@ -42,10 +42,10 @@ def settle_axis_order(tried: Sequence[tuple[Observations, Result]]) -> tuple[Obs
     first, second = sorted(range(len(tried)), key=rank)[:2]
     observations, result = tried[first]
     runner_up = tried[second][1]
-    place = "its first" if first == 0 else "a later"
-    note = f"The array's shape leaves its axis order open; by the fit, time is {place} axis."
+    place = "its first axis" if first == 0 else "a later axis"
+    note = f"The array's shape leaves its axis order open; by the fit, time is {place}."
     if result.verdict != "poor_fit" and standing(runner_up) == standing(result):
-        note = f"The array's shape and the fit leave its axis order open; time is taken as {place} axis."
+        note = f"Neither shape nor fit settles the array's axis order; time is taken as {place}."
         findings = map(_contested, result.findings, runner_up.findings)
         result = replace(result, findings=tuple(findings))
     return observations, replace(result, notes=(*result.notes, note))

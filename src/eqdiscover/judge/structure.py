@@ -11,6 +11,7 @@ from scipy import special
 
 from eqdiscover.arrays import Array
 from eqdiscover.features.regression import Regression
+from eqdiscover.stopwatch import importing
 
 FALSE_ALARM = 5e-5
 COEFFICIENT_MODES = 4
@@ -96,7 +97,8 @@ def structured_share(regression: Regression, weights: Array) -> float:
 
 @lru_cache(maxsize=4)
 def _nearest_neighbours(regression: Regression) -> Array:
-    from scipy.spatial import KDTree
+    with importing():
+        from scipy.spatial import KDTree
 
     places = np.column_stack(list(regression.kept.places.values()))
     places = (places - places.mean(axis=0)) / np.where(

@@ -111,11 +111,8 @@ def _term_advice(term: sympy.Expr, evidence: Evidence) -> str:
 
 def _drift_advice(drift: Drift) -> str:
     axes = " and ".join(drift.axes)
-    if drift.term == 1:
-        what = f"a source seems to vary with {axes}"
-    else:
-        what = f"the coefficient of {text(drift.term, 4)} seems to vary with {axes}"
-    return f"{what}, so try terms in {axes} through library.extra or library.variables"
+    what = "a source" if drift.term == 1 else f"the coefficient of {text(drift.term, 4)}"
+    return f"{what} seems to vary with {axes}, so try terms in {axes} through library.extra"
 
 
 def _correlation_text(correlation: float) -> str:

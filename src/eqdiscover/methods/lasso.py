@@ -10,6 +10,7 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.errors import require_amount
 from eqdiscover.features.base import Features
 from eqdiscover.methods.base import Proposal
+from eqdiscover.stopwatch import importing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +30,9 @@ class Lasso:
             require_amount("method.alpha", self.alpha)
 
     def propose(self, features: Features, question: Question, rng: np.random.Generator) -> Proposal:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import lars_path
+        with importing():
+            from sklearn.exceptions import ConvergenceWarning
+            from sklearn.linear_model import lars_path
 
         regression = features.regression(question.target, question.terms)
         scaled = regression.factor / regression.norms

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from eqdiscover.arrays import Array, along_axis
+from eqdiscover.arrays import Array
 from eqdiscover.features.grid.roughness import (
     ORDER,
     fitting_order,
@@ -15,6 +15,7 @@ from eqdiscover.features.grid.roughness import (
     rough_part,
     some_lines,
 )
+from eqdiscover.stopwatch import importing
 
 Box = tuple[slice, ...]
 
@@ -24,7 +25,8 @@ LARGEST_WEIGHT_RATIO = 1e3
 
 def holes(missing: Array) -> Array:
     """The missing nodes that no axis can bridge: their gap is too long, or runs to an end."""
-    from scipy import ndimage
+    with importing():
+        from scipy import ndimage
 
     unbridged = missing.copy()
     for axis in range(missing.ndim):
@@ -69,24 +71,30 @@ def _longest_clear_slab(blocked: Array, axis: int) -> tuple[int, int]:
 
 def bridged(values: Array, coordinates: tuple[Array, ...]) -> Array:
     """The field with its NaN values replaced by those that make it smoothest."""
-    from scipy.sparse.linalg import cg
+    with importing():
+        from scipy.sparse.linalg import cg
 
     at = np.nonzero(np.isnan(values))
     flat = np.ravel_multi_index(at, values.shape)
-    mean = np.nanmean(values)
-    filled = np.nan_to_num(values - mean, copy=False)
+    filled = np.array(values, order="C")
+    mean = np.nanmean(some_lines(values, 0))
     choices = [_order_and_variance(values, *pair) for pair in enumerate(coordinates)]
     least = min(variance for _, variance in choices) or 1.0
     system, pull = sparse.csr_array((len(flat), len(flat))), np.zeros(len(flat))
     for axis, (order, variance) in enumerate(choices):
         differences = high_pass(coordinates[axis], order)
-        penalty = (differences.T @ differences).tocsr()
-        penalty /= np.clip(variance / least, 1, LARGEST_WEIGHT_RATIO) if variance < math.inf else 1
-        pull -= along_axis(penalty, filled, axis)[at]
-        system += _among_missing(penalty, at[axis], flat, math.prod(values.shape[axis + 1 :]))
+        weight = np.clip(variance / least, 1, LARGEST_WEIGHT_RATIO) if variance < math.inf else 1
+        entries = (differences.T @ differences / weight).tocsr()[at[axis]].tocoo()
+        steps = entries.col - at[axis][entries.row]
+        neighbours = flat[entries.row] + steps * math.prod(values.shape[axis + 1 :])
+        known = filled.ravel()[neighbours] - mean
+        unknown = np.isnan(known)
+        pull -= np.bincount(entries.row, entries.data * np.nan_to_num(known), len(flat))
+        pairs = entries.row[unknown], np.searchsorted(flat, neighbours[unknown])
+        system += sparse.csr_array((entries.data[unknown], pairs), shape=system.shape)
     jacobi = sparse.diags_array(1 / system.diagonal())
-    filled[at] = cg(system, pull, rtol=1e-12, maxiter=1000, M=jacobi)[0]
-    return np.add(filled, mean, out=filled)
+    filled[at] = mean + cg(system, pull, rtol=1e-12, maxiter=1000, M=jacobi)[0]
+    return filled
 
 
 def _order_and_variance(values: Array, axis: int, points: Array) -> tuple[int, float]:
@@ -95,15 +103,3 @@ def _order_and_variance(values: Array, axis: int, points: Array) -> tuple[int, f
     orders = sorted({fitting_order(len(points), order) for order in (2, 4, ORDER)})
     variances = {order: mean_square(rough_part(lines, points, 0, order)) for order in orders}
     return next(pair for pair in variances.items() if pair[1] <= 1.5 * min(variances.values()))
-
-
-def _among_missing(
-    penalty: sparse.csr_array, positions: Array, flat: Array, stride: int
-) -> sparse.csr_array:
-    """The entries of a penalty along one axis that couple two missing nodes."""
-    entries = penalty[positions].tocoo()
-    neighbours = flat[entries.row] + (entries.col - positions[entries.row]) * stride
-    partners = np.minimum(np.searchsorted(flat, neighbours), len(flat) - 1)
-    found = flat[partners] == neighbours
-    pairs = entries.row[found], partners[found]
-    return sparse.csr_array((entries.data[found], pairs), shape=(len(flat), len(flat)))

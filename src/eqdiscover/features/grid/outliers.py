@@ -1,5 +1,7 @@
 """Finding spikes: single values that neither the noise nor a steep signal accounts for."""
 
+import math
+
 import numpy as np
 
 from eqdiscover.arrays import Array, along_axis
@@ -11,7 +13,6 @@ from eqdiscover.features.grid.roughness import (
     some_lines,
 )
 
-DEVIATIONS = 5.5
 SMALLEST_SPIKE = 0.02  # of the field's spread
 AGREEMENT = 0.75
 
@@ -31,8 +32,11 @@ def find_spikes(
         return (np.zeros(0, dtype=int),) * values.ndim
     heights, groups = grouped_by_height(lines, points)
     scales = np.array([robust_spread(group) for group in groups])
+    deviations = 1 + math.sqrt(
+        2 * math.log(max(values.size, 25_000))
+    )  # beyond the largest by chance
     limits = np.maximum(
-        DEVIATIONS * scales, SMALLEST_SPIKE * np.subtract(*np.percentile(lines, [99, 1])) / 5
+        deviations * scales, SMALLEST_SPIKE * np.subtract(*np.percentile(lines, [99, 1])) / 5
     )
     rough = along_axis(high_pass(points, ORDER), values, axis)
     np.abs(rough, out=rough)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eqdiscover.arrays import Array
+from eqdiscover.stopwatch import importing
 
 SAMPLED_VALUES = 20_000
 DITHERED = 0.5  # noise of this many steps makes the rounding error independent
@@ -21,7 +22,8 @@ def rounding_error(values: Array, level: float) -> Array | None:
     step = float(np.median(gaps))
     if level > DITHERED * step or np.mean(np.abs(gaps / step - np.round(gaps / step)) > 0.01) > 0.2:
         return None
-    from scipy import ndimage
+    with importing():
+        from scipy import ndimage
 
     smooth = ndimage.gaussian_filter(np.nan_to_num(values - distinct[0]), 2.0) / step + 1 / 3
     return step * (np.round(smooth) - smooth)

@@ -1,6 +1,6 @@
 """One axis of the weak form: how fields are represented along it, and its test functions."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,16 @@ from eqdiscover.arrays import Array, along_axis
 from eqdiscover.features.grid.stencils import difference_matrix, half_width
 
 FIELD_DEGREE = 7
+NODES_PER_SPLINE = 1.5
+QUADRATURE_PER_SPLINE = 7
 ACCURACY = 10
 JITTER_REACH = 12
 MERGED_CELLS = 2
+
+
+def node_count(cells: float) -> int:
+    """Enough nodes to integrate products of splines with that many cells."""
+    return int(NODES_PER_SPLINE * (cells + FIELD_DEGREE))
 
 
 def is_jittered(points: Array) -> bool:
@@ -44,14 +51,17 @@ class SplineFit:
     """Least-squares fits by B-splines with `cells` pieces, along one axis."""
 
     def __init__(self, points: Array, knots: Array, degree: int) -> None:
-        self.design = BSpline.design_matrix(points, knots, degree, extrapolate=True)
-        gram = (self.design.T @ self.design).todia()
-        bands = np.array([np.pad(gram.diagonal(-k), (0, k)) for k in range(degree + 1)])
+        self.design = splines(knots, degree, points, 0)
+        gram = self.design.T @ self.design
+        bands = np.zeros((degree + 1, gram.shape[0]))
+        for offset, band in enumerate(bands):
+            band[: len(band) - offset] = gram.diagonal(offset)
         bands[0] *= 1 + 1e-14
         self._factor = linalg.cholesky_banded(bands, lower=True, check_finite=False)
 
-    def coefficients(self, lines: Array) -> Array:
-        return self._solve(self.design.T @ lines)
+    def coefficients(self, lines: Any) -> Array:
+        right = self.design.T @ lines
+        return self._solve(right.toarray() if sparse.issparse(right) else right)
 
     def matrix(self) -> Array:
         return self._solve(np.eye(self.design.shape[1])) @ self.design.T
@@ -63,13 +73,17 @@ class SplineFit:
 class Basis:
     """Fields as they are at the data's own points, differentiated by high-order stencils.
 
-    Terms are evaluated at `nodes`, each of which stands for `cells_per_node` data points.
+    Terms are evaluated at `nodes`, each of which stands for `cells_per_node` data points, and
+    integrated over `quadrature`. `refit` turns values at the nodes into coefficients; it is None
+    where they are the same.
     """
 
     smoothed = False
+    refit: Array | None = None
 
     def __init__(self, points: Array, highest: int) -> None:
-        self.nodes, self.cells_per_node = points, 1.0
+        self.nodes = self.quadrature = points
+        self.cells_per_node = 1.0
         self._accuracy = int(np.clip(2 * (len(points) // 6), 2, ACCURACY))
         self.margin = min(half_width(highest, self._accuracy), len(points) // 8)
         self.derivative = cache(self._derivative)
@@ -78,13 +92,12 @@ class Basis:
         """From values at the data's points to the coefficients that `derivative` acts on."""
         return values
 
-    @property
-    def refit(self) -> Array | None:
-        """From values at the nodes to coefficients; None if they are the same."""
-        return None
+    def integrate(self, weights: Array, order: int, check: bool) -> Array:
+        """From values at the nodes to weighted sums of their derivative over `quadrature`."""
+        return weights @ self.derivative(order, check) if order else weights
 
-    def _derivative(self, order: int, check: bool = False) -> Any:
-        """From coefficients to a derivative at the nodes. `check` asks for another discretisation."""
+    def _derivative(self, order: int, check: bool) -> Any:
+        """From coefficients to a derivative at the nodes. `check` is another scheme."""
         if not order:
             return None
         return difference_matrix(self.nodes, order, self._accuracy + 4 * check).toarray()
@@ -94,41 +107,51 @@ class SmoothBasis(Basis):
     """Fields as splines that keep the signal and drop the finer noise."""
 
     smoothed = True
+    refit: Array
 
     def __init__(self, points: Array, highest: int, cells: int) -> None:
-        self._points, self._degree = points, max(FIELD_DEGREE, highest + 2)
-        self._knots = field_knots(points, cells, self._degree)
-        self.nodes = spread(points, min(len(points), 2 * (cells + self._degree)))
+        degree = max(FIELD_DEGREE, highest + 2)
+        knots = field_knots(points, cells, degree)
+        self.nodes = spread(points, min(len(points), node_count(cells)))
+        self.quadrature = spread(points, QUADRATURE_PER_SPLINE * (cells + degree) + 1)
         self.cells_per_node, self.margin = len(points) / len(self.nodes), 0
+        self._on_data, self._on_nodes, self._on_quadrature = (
+            SplineFit(places, knots, degree) for places in (points, self.nodes, self.quadrature)
+        )
+        self.refit = self._on_nodes.matrix()
+        self._exact = cache(partial(splines, knots, degree, self.quadrature))
         self.derivative = cache(self._derivative)
-        self._refit = SplineFit(self.nodes, self._knots, self._degree).matrix()
-        self._fit = SplineFit(points, self._knots, self._degree)
 
     def reduce(self, values: Array, axis: int) -> Array:
         if values.ndim == 1:
-            return self._fit.coefficients(values)
-        return along_axis(self._fit.matrix(), values, axis)
+            return self._on_data.coefficients(values)
+        return along_axis(self._on_data.matrix(), values, axis)
 
-    @property
-    def refit(self) -> Array:
-        return self._refit
+    def integrate(self, weights: Array, order: int, check: bool) -> Array:
+        return weights @ self._exact(order) @ self.refit
 
-    def _derivative(self, order: int, check: bool = False) -> Array:
-        return splines(self._knots, self._degree, self.nodes, order)
+    def _derivative(self, order: int, check: bool) -> Array:
+        """Projected back onto the splines: a high derivative's kinks would alias at the nodes."""
+        if not order:
+            return self._on_nodes.design.toarray()
+        return self._on_nodes.design @ self._on_quadrature.coefficients(self._exact(order))
 
 
-def splines(knots: Array, degree: int, points: Array, order: int) -> Array:
+def splines(knots: Array, degree: int, points: Array, order: int) -> sparse.csr_array:
     """A derivative of every B-spline at the points, one column each."""
-    lower = degree - order
-    if lower < 0:
-        return np.zeros((len(points), len(knots) - degree - 1))
-    inner = knots[order : len(knots) - order]
-    values = BSpline.design_matrix(points, inner, lower, extrapolate=True).toarray()
-    for raised in range(lower + 1, degree + 1):
-        own = knots[degree - raised + 1 : len(knots) - degree + raised - 1]
-        values *= raised / (own[raised:] - own[:-raised])
-        values = -np.diff(values, axis=1, prepend=0, append=0)
-    return values
+    if order > degree:
+        return sparse.csr_array((len(points), len(knots) - degree - 1))
+    if not order:
+        return BSpline.design_matrix(points, knots, degree, extrapolate=True)
+    inner = knots[1:-1]
+    slopes = degree / (inner[degree:] - inner[:-degree])
+    count = len(slopes)
+    entries = (
+        np.outer(slopes, [-1, 1]).ravel(),
+        np.arange(1, 2 * count + 1) // 2,
+        2 * np.arange(count + 1),
+    )
+    return splines(inner, degree - 1, points, order - 1) @ sparse.csr_array(entries)
 
 
 class TestFunctions:
@@ -141,28 +164,27 @@ class TestFunctions:
         self.cells = max(min(count + highest, (len(span) - 1) // 2), highest + 1)
         self._knots = np.pad(spread(span, self.cells + 1), self._degree, mode="edge")
         self.width = float(span[-1] - span[0]) / self.cells
-        self._inside = (nodes >= span[0]) & (nodes <= span[-1])
-        self._scale = 1.0
-        self._scale = 1 / self._integrated(0).sum(axis=1).max()
+        weights = self._sampled(basis.quadrature, 0)
+        self._scale = 1 / weights.sum(axis=1).max()
+        self._quadrature_weights = self._scale * weights
+        self.centres = weights @ basis.quadrature / weights.sum(axis=1)
         self.weights = cache(self._weights)
         self.moved = cache(self._moved)
-        self.centres = self.weights(0) @ nodes / self.weights(0).sum(axis=1)
 
-    def _weights(self, order: int, check: bool = False) -> Array:
+    def _weights(self, order: int, check: bool) -> Array:
         """The average of a derivative of whatever has the given values at the nodes."""
-        if not order:
-            return self._integrated(0)
-        matrix = self.weights(0) @ self._basis.derivative(order, check)
-        return matrix if self._basis.refit is None else matrix @ self._basis.refit
+        return self._basis.integrate(self._quadrature_weights, order, check)
 
     def _moved(self, order: int) -> Array:
-        """The same average with the derivative moved onto the test function, which keeps it local."""
-        return self._integrated(order) if self._basis.smoothed else self.weights(order)
+        """The same average, kept local by moving the derivative onto the test function."""
+        if not self._basis.smoothed:
+            return self.weights(order, False)
+        return (-1) ** order * self._scale * self._sampled(self._basis.nodes, order)
 
-    def _integrated(self, order: int) -> Array:
-        nodes = self._basis.nodes
-        values = splines(self._knots, self._degree, nodes, order)[:, self._dropped : -self._dropped]
-        return (-1) ** order * self._scale * values.T * np.gradient(nodes) * self._inside
+    def _sampled(self, points: Array, order: int) -> Array:
+        inside = (points >= self._knots[0]) & (points <= self._knots[-1])
+        values = splines(self._knots, self._degree, points, order).toarray()
+        return values.T[self._dropped : -self._dropped] * (np.gradient(points) * inside)
 
 
 def colouring(basis: Basis, spectrum: Array) -> sparse.dia_array | float:

@@ -18,23 +18,24 @@ from eqdiscover.features.base import Features, sample_points
 from eqdiscover.features.grid.survey import Block, Survey, fewest_points, survey
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.weak.axis import (
-    FIELD_DEGREE,
     Basis,
     SmoothBasis,
     TestFunctions,
     is_jittered,
+    node_count,
 )
 from eqdiscover.features.weak.covariance import residual_covariance
-from eqdiscover.features.weak.resolution import Resolution, resolution, row_counts
+from eqdiscover.features.weak.resolution import FEWEST_ROWS, resolution, row_counts
 from eqdiscover.features.weak.tile import Tile
 
 TILE_ROWS = 900
-TILE_NODES = 2_000_000
+TILE_NODES = 800_000
 AXIS_NODES = 700
 PROBED_NODES = 400_000
 NOISELESS = 1e-6
 JITTER_NOISE = 1e-3
-REFINABLE_VALUES = 8000
+HEAVY_NOISE = 0.01
+REFINABLE_VALUES = 16_000
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
 
@@ -100,9 +101,11 @@ class WeakFeatures(Features):
         self._factors: list[Array] = []
 
     def worth_refining(self, decided: bool) -> bool:
-        """A short time series gives few rows, and a joint fit draws more from it."""
+        """A short time series gives few rows, and a joint fit draws more from a noisy one."""
         blocks = self._survey.blocks
-        if decided or self._survey.variables.space or self.error_model != "whitened":
+        if self._survey.variables.space or self.error_model != "whitened":
+            return False
+        if decided and not any(block.noisier_than(HEAVY_NOISE) for block in blocks):
             return False
         plain = all(noise.is_plain for block in blocks for noise in block.noise.values())
         intact = not any(block.bridged or block.rounding for block in blocks)
@@ -179,14 +182,10 @@ def _whitened(factor: Array, layers: Array) -> Array:
     return np.stack(np.hsplit(solved, len(layers)))
 
 
-def _smoothable(points: int, cells: float) -> bool:
-    return cells + FIELD_DEGREE <= points / 1.5
-
-
 def _basis(points: Array, highest: int, cells: int, noisy: bool) -> Basis:
     if noisy and is_jittered(points):  # stencils on such points would blow the noise up
         cells = min(cells, int(len(points) / 2.5))
-    if _smoothable(len(points), cells):
+    if node_count(cells) <= len(points):
         return SmoothBasis(points, highest, cells)
     return Basis(points, highest)
 
@@ -196,7 +195,7 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
     resolutions = [resolution(block, axis) for axis in range(len(orders))]
     sizes = np.array([len(points) for points in block.coordinates])
     rows = np.minimum(row_counts(resolutions, budget), sizes // 2)
-    nodes = np.array([_node_count(*pair) for pair in zip(sizes, resolutions, strict=True)])
+    nodes = np.minimum([node_count(r.ample) for r in resolutions], sizes)
     pieces = np.ceil(nodes / AXIS_NODES).astype(int)
     most = np.maximum(sizes // (2 * np.array(fewest_points(orders))), 1)
     while (rows / pieces).prod() > TILE_ROWS or (nodes / pieces).prod() > TILE_NODES:
@@ -210,9 +209,9 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
         for size, count in zip(sizes, pieces, strict=True)
     ]
     for box in product(*(map(slice, ends[:-1], ends[1:]) for ends in edges)):
-        yield _Plan(block.cropped(box), fine, ample, rows / pieces)
-
-
-def _node_count(points: int, signal: Resolution) -> int:
-    cells = signal.ample
-    return min(points, 2 * int(cells + FIELD_DEGREE)) if _smoothable(points, cells) else points
+        yield _Plan(
+            block.cropped(box),
+            fine,
+            ample,
+            np.maximum(rows / pieces, np.minimum(rows, FEWEST_ROWS)),
+        )

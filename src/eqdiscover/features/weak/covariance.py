@@ -89,7 +89,7 @@ class _Overlaps:
     """The pairs of one axis's test functions that overlap, on nodes thinned to a few per cell."""
 
     def __init__(self, test: TestFunctions, colour: Any, orders: set[int]) -> None:
-        self.count, nodes = test.weights(0).shape
+        self.count, nodes = test.moved(0).shape
         stride = max(1, nodes // (NODES_PER_CELL * test.cells))
         self.nodes = slice(stride // 2, None, stride)
         self._values = {

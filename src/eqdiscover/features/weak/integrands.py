@@ -32,11 +32,10 @@ def _integrand(part: sympy.Expr, variables: Variables) -> Integrand:
         name, derivative = derivatives[0]
         field, powers = symbol(derivative.field), dict(term.as_powers_dict())
         power = powers.pop(field, 0)
-        if powers == {symbol(name): 1} and sympy.S(power).is_Integer:
-            if power == 0 or (power > 0 and sum(derivative.orders) == 1):
-                return Integrand(
-                    float(factor) / float(power + 1), derivative.orders, field ** (power + 1)
-                )
+        flux = sum(derivative.orders) == 1 and sympy.S(power).is_Integer and power > 0
+        if powers == {symbol(name): 1} and (flux or power == 0):
+            scale = float(factor) / float(power + 1)
+            return Integrand(scale, derivative.orders, field ** (power + 1))
     return Integrand(float(factor), (0,) * len(variables.axes), term)
 
 
@@ -48,10 +47,13 @@ def slope(expression: sympy.Expr, name: str) -> sympy.Expr:
         return sympy.S.Zero
     if expression.is_Add:
         return sympy.Add(*(slope(part, name) for part in expression.args))
-    holders = [f for f in sympy.Mul.make_args(expression) if variable in f.free_symbols]
+    factors = sympy.Mul.make_args(expression)
+    holders = [f for f in factors if variable in f.free_symbols]
     base, power = holders[0].as_base_exp()
     if len(holders) == 1 and base == variable and power.is_Integer:
-        return sympy.Mul(power, expression, variable**-1)
+        return sympy.Mul(
+            power, variable ** (power - 1), *(f for f in factors if f is not holders[0])
+        )
     return expression.diff(variable)
 
 
@@ -59,12 +61,13 @@ def slope(expression: sympy.Expr, name: str) -> sympy.Expr:
 def noise_bias(expression: sympy.Expr, variables: Variables) -> sympy.Expr:
     """What Gaussian noise adds to the expression on average, in terms of the noisy values.
 
-    For u**2 it is the variance and for u**3 it is 3*u times that. It is exact up to degree five.
+    For u**2 it is the variance and for u**3 it is 3*u times that. It is exact for monomials up to degree
+    five.
     """
     first = _curvature(expression, variables)
-    if not expression.is_polynomial():
-        return first
-    return first - _curvature(first, variables) / 2
+    powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(expression)]
+    degree = sum(int(power) for base, power in powers if base.is_Symbol and power.is_Integer)
+    return first - _curvature(first, variables) / 2 if degree >= 4 else first
 
 
 def _curvature(expression: sympy.Expr, variables: Variables) -> sympy.Expr:

@@ -20,8 +20,9 @@ LADDER_VALUES = 25_000
 NUMERICAL_NOISE = 1e-7
 MAIN_SHARE = 0.9
 FEWEST_ROWS = 6
-HEADROOM = 1.7
-HIDDEN = 2.0
+HEADROOM = 1.3
+FELT_POINTS = 10
+FURTHEST = 3.5
 
 
 class Resolution(NamedTuple):
@@ -42,7 +43,9 @@ def resolution(block: Block, axis: int) -> Resolution:
         lambda cells: SplineFit(points, field_knots(points, cells, FIELD_DEGREE), FIELD_DEGREE)
     )
     found = [
-        _Ladder(some_lines(values, axis, LADDER_VALUES), block.noise[name], axis, fit).climb(ladder)
+        _Ladder(some_lines(values, axis, LADDER_VALUES), block.noise[name], axis, fit).climb(
+            ladder, values.size
+        )
         for name, values in block.fields.items()
     ]
     return Resolution(*map(max, zip(*found, strict=True)))
@@ -59,7 +62,7 @@ class _Ladder:
         self._variance = float(np.mean(noise.variance(lines))) + NUMERICAL_NOISE**2 * self._total
         self._lost = cache(self._lost_signal)
 
-    def climb(self, ladder: Sequence[int]) -> Resolution:
+    def climb(self, ladder: Sequence[int], points: int) -> Resolution:
         correlations = [np.square(c).sum() for c in self._noise.correlations]
         doubt = 0.01 + 4 * math.sqrt(2 * math.prod(correlations) / self._lines.size)
         unseen = doubt * self._variance
@@ -71,9 +74,14 @@ class _Ladder:
             ]
             for limit in (minor, unseen)
         )
-        hidden = np.interp(math.sqrt(self._variance / (self._total or 1)), [0, 0.5], [1, HIDDEN])
         fine = max(main, fine)
-        return Resolution(main, fine, math.ceil(HEADROOM * hidden * fine))
+        # What a fit loses falls about exponentially with its size, so follow that on, below what
+        # the lines can show, to what all the data together would feel.
+        felt = FELT_POINTS * self._variance / points
+        signal = max(self._total - self._variance, 4 * unseen)
+        further = math.log(signal / felt) / math.log(signal / unseen) if unseen else 1
+        size = HEADROOM * float(np.clip(further, 1, FURTHEST)) * (fine + FIELD_DEGREE)
+        return Resolution(main, fine, math.ceil(size) - FIELD_DEGREE)
 
     def _lost_signal(self, cells: int) -> float:
         """The variance that the fit leaves, less the noise's share of it."""
@@ -90,7 +98,7 @@ def row_counts(resolutions: Sequence[Resolution], budget: int) -> list[int]:
     """Test functions per axis: as fine as the signal, or in proportion to its main scales if that
     is over budget, but never too wide to see those."""
     wanted = np.array(
-        [(r.fine + r.ample / HEADROOM) / 2 + FEWEST_CELLS for r in resolutions], dtype=float
+        [0.75 * r.fine + 0.2 * r.ample + FEWEST_CELLS for r in resolutions], dtype=float
     )
     needed = np.minimum([max(r.main, FEWEST_ROWS) for r in resolutions], wanted)
     for growth in np.geomspace(max(wanted / needed), 1, 60):

@@ -82,7 +82,7 @@ class Tile:
         return Jets(self, self._coefficients)
 
     def averages(self, expressions: Sequence[sympy.Expr]) -> Array:
-        """Shape (2 + probes, rows, expressions): the values, their error, and draws of their noise."""
+        """Shape (2 + probes, rows, expressions): values, their error, and draws of their noise."""
         if new := [e for e in dict.fromkeys(expressions) if e not in self._averages]:
             with np.errstate(all="ignore"):
                 self._averages.update(zip(new, np.stack(list(self._layers(new)), 1), strict=True))
