@@ -61,8 +61,8 @@ def slope(expression: sympy.Expr, name: str) -> sympy.Expr:
 def noise_bias(expression: sympy.Expr, variables: Variables) -> sympy.Expr:
     """What Gaussian noise adds to the expression on average, in terms of the noisy values.
 
-    For u**2 it is the variance and for u**3 it is 3*u times that. It is exact for monomials up to degree
-    five.
+    For u**2 it is the variance and for u**3 it is 3*u times that. It is exact for monomials up to
+    degree five.
     """
     first = _curvature(expression, variables)
     powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(expression)]
