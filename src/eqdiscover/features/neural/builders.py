@@ -16,6 +16,7 @@ from eqdiscover.features.neural.diagnostics import widened
 from eqdiscover.features.neural.readings import FEWEST_READINGS, Readings, gather
 from eqdiscover.features.neural.record import NetworkFit, rms
 from eqdiscover.features.neural.terms import PlainFeatures, Summary, Surrogate
+from eqdiscover.stopwatch import importing
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -99,7 +100,8 @@ class PlainNetwork(_Networks):
         )
 
     def _fit(self, readings: Readings, seed: int) -> NetworkFit:
-        from eqdiscover.features.neural.fitting import plain_networks
+        with importing():
+            from eqdiscover.features.neural.fitting import plain_networks
 
         return NetworkFit(plain=plain_networks(self, readings, seed, twin=True))
 
@@ -152,7 +154,8 @@ class BayesianNetwork(_Networks):
         )
 
     def _fit(self, readings: Readings, seed: int) -> NetworkFit:
-        from eqdiscover.features.neural.fitting import plain_networks, posterior_draws
+        with importing():
+            from eqdiscover.features.neural.fitting import plain_networks, posterior_draws
 
         posterior, sampling = posterior_draws(self, readings, seed)
         baseline = PlainNetwork(device=self.device, cache=self.cache)
