@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.formulas import HELD_OUT, ROWS, TOLERANCE, TUNED_ON, Formula
 from benchmarks.gep_peers import SETTINGS, Task, gep_unaided, operon
+from benchmarks.markdown import table
 
 SEEDS = range(100, 110)
 OPERON_SEEDS = SEEDS[:3]
@@ -27,7 +28,7 @@ def measure(formula: Formula, noise: float, seconds: dict[str, list[float]]) -> 
     return [*reports, sum(any(map(is_right, outcome.front)) for outcome in theirs)]
 
 
-def table(title: str, formulas: Sequence[Formula]) -> str:
+def section(title: str, formulas: Sequence[Formula]) -> str:
     seconds: dict[str, list[float]] = {"GEP": [], "Operon": []}
     counts = np.array([[measure(f, noise, seconds) for noise in TOLERANCE] for f in formulas])
     counts = counts.transpose(0, 2, 1).reshape(len(formulas), -1)
@@ -37,17 +38,11 @@ def table(title: str, formulas: Sequence[Formula]) -> str:
         for formula, line in zip(formulas, counts, strict=True)
     ]
     rows.append(["All", *(f"**{share:.0%}**" for share in counts.mean(axis=0) / runs)])
-    return "\n".join(
-        [
-            f"### {title}",
-            "",
-            "| Formula | GEP | at 1% | Operon | at 1% | On Operon's front | at 1% |",
-            "|---|---|---|---|---|---|---|",
-            *(f"| {' | '.join(cells)} |" for cells in rows),
-            "",
-            f"The median run took {np.median(seconds['GEP']):.1f} s with GEP, which stops by "
-            f"itself, and {np.median(seconds['Operon']):.1f} s with Operon.",
-        ]
+    headings = ["Formula", "GEP", "at 1%", "Operon", "at 1%", "On Operon's front", "at 1%"]
+    return (
+        f"### {title}\n\n{table(headings, rows)}\n\n"
+        f"The median run took {np.median(seconds['GEP']):.1f} s with GEP, which stops by "
+        f"itself, and {np.median(seconds['Operon']):.1f} s with Operon."
     )
 
 
@@ -61,5 +56,5 @@ def sections() -> Iterator[str]:
         f"{OPERON_GENERATIONS} generations, and is told the noise level for its choice by "
         "description length."
     )
-    yield table("Formulas held out from tuning", HELD_OUT)
-    yield table("Formulas used in tuning", TUNED_ON)
+    yield section("Formulas held out from tuning", HELD_OUT)
+    yield section("Formulas used in tuning", TUNED_ON)

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.formulas import HELD_OUT, ROWS, TUNED_ON, Formula
 from benchmarks.gep_peers import PDES, SETTINGS, Model, Outcome, Task, gep_front, operon, solve
+from benchmarks.markdown import table
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.configuration import component
 from eqdiscover.features.finite_difference import FiniteDifference
@@ -63,54 +64,45 @@ def suite_trials() -> Iterator[Trial]:
         yield Task(*formula.table(noise, seed), seed), formula.test(noise)
 
 
-def row(name: str, trials: list[Trial]) -> str:
+def row(name: str, trials: list[Trial]) -> list[object]:
     """A miss counts as never for GEP, and as only its last run's time for Operon."""
     ours, theirs = ([time_to_right(search, t) for t in trials] for search in (gep_front, operon))
     our_time = median(seconds if found else math.inf for seconds, found in ours)
     their_time = median(seconds for seconds, _ in theirs)
     counts = [sum(found for _, found in side) for side in (ours, theirs)]
     above, below = ("", "") if counts[1] > len(trials) / 2 else ("over ", "under ")
-    return (
-        f"| {name} | {our_time:.3f} s | {counts[0]} of {len(trials)} | {above}{their_time:.2f} s "
-        f"| {counts[1]} of {len(trials)} | {below}{our_time / their_time:.2f} |"
-    )
+    found = [f"{count} of {len(trials)}" for count in counts]
+    ratio = f"{below}{our_time / their_time:.2f}"
+    return [name, f"{our_time:.3f} s", found[0], f"{above}{their_time:.2f} s", found[1], ratio]
 
 
-def unaided_row(problem: str) -> str:
+def unaided_row(problem: str) -> list[object]:
     with threadpool_limits(1):
         result = solve(f"problem={problem}", f"seed={SEEDS[0]}")
     record = next(detail for detail in result.details if detail.kind == "gep")
-    seconds = f"{result.seconds['method']:.2f} s | {sum(result.seconds.values()):.2f} s"
-    return f"| `{problem}` | {len(record.history)} | {seconds} |"
+    seconds = (result.seconds["method"], sum(result.seconds.values()))
+    return [f"`{problem}`", len(record.history), *(f"{value:.2f} s" for value in seconds)]
 
 
 def sections() -> Iterator[str]:
-    warm_up = Task(*TUNED_ON[0].table(0.0, 0), 0)
-    gep_front(warm_up, 1), operon(warm_up, 1)
+    for search in (gep_front, operon):  # imports and compilation
+        search(Task(*TUNED_ON[0].table(0.0, 0), 0), 1)
     cases = {"KdV": kdv_trials, "`advection_source`": source_trials, "The suite": suite_trials}
-    yield "\n".join(
-        [
-            "## GEP beside Operon: time to a right formula",
-            "",
-            f"Both get the same {ROWS} rows and one thread, after imports and compilation. Each is "
-            "run from its seed for 1, 2, 4, ... generations, until its front holds a formula that "
-            f"is right outside the sampled range or a run takes over {LIMIT} s. The time is that "
-            f"last run's. {SETTINGS} On KdV and the source it gets only the paper's functions; GEP "
-            "has all of its own. Every other formula of the suite has 1% noise.",
-            "",
-            "| Problem | GEP, median | Found | Operon, median | Found | Ratio |",
-            "|---|---|---|---|---|---|",
-            *(row(name, list(trials())) for name, trials in cases.items()),
-        ]
+    yield (
+        "## GEP beside Operon: time to a right formula\n\n"
+        f"Both get the same {ROWS} rows and one thread, after imports and compilation. Each is "
+        "run from its seed for 1, 2, 4, ... generations, until its front holds a formula that "
+        f"is right outside the sampled range or a run takes over {LIMIT} s. The time is that "
+        f"last run's. {SETTINGS} On KdV and the source it gets only the paper's functions; GEP "
+        "has all of its own. Every other formula of the suite has 1% noise.\n\n"
+    ) + table(
+        ["Problem", "GEP, median", "Found", "Operon, median", "Found", "Ratio"],
+        [row(name, list(trials())) for name, trials in cases.items()],
     )
-    yield "\n".join(
-        [
-            "## GEP: time until it stops unaided",
-            "",
-            "One run with the defaults, on one thread. Making the data is left out.",
-            "",
-            "| Problem | Generations | Search | With features and judge |",
-            "|---|---|---|---|",
-            *map(unaided_row, (*PDES, *OTHER_PROBLEMS)),
-        ]
+    yield (
+        "## GEP: time until it stops unaided\n\n"
+        "One run with the defaults, on one thread. Making the data is left out.\n\n"
+    ) + table(
+        ["Problem", "Generations", "Search", "With features and judge"],
+        map(unaided_row, (*PDES, *OTHER_PROBLEMS)),
     )

@@ -23,6 +23,7 @@ from eqdiscover.methods.gep.options import Options
 from eqdiscover.methods.gep.record import GepRecord, Stop
 from eqdiscover.methods.gep.search import Formula, Generation, Search
 from eqdiscover.methods.gep.table import Table
+from eqdiscover.stopwatch import importing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +33,10 @@ class Gep(Options):
     name: ClassVar[str] = "gep"
 
     def propose(self, features: Features, question: Question, rng: np.random.Generator) -> Proposal:
-        from eqdiscover.methods.gep.genetics import seeded
-
         if question.known_form:
             return Proposal((question.terms,))
+        with importing():
+            from eqdiscover.methods.gep.genetics import seeded
         with seeded(rng):
             search = self._search(features, question, rng)
             history, stop = self._evolve(search)
@@ -53,8 +54,8 @@ class Gep(Options):
             from eqdiscover.methods.gep.evolved import EvolvedSearch
 
             return EvolvedSearch(self, table)
-        from eqdiscover.methods.gep.fitted import FittedSearch
-
+        with importing():
+            from eqdiscover.methods.gep.fitted import FittedSearch
         return FittedSearch(self, table, Audit(features, question), rng)
 
     def _terminals(self, question: Question) -> tuple[sympy.Expr, ...]:
