@@ -12,9 +12,9 @@ from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.parser import parse
 from eqdiscover.arrays import Array
+from eqdiscover.cache import cached
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.problems.base import Case, Truth
-from eqdiscover.cache import cached
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import fourier_resample
 

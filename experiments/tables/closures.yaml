@@ -59,7 +59,7 @@ tables:
       - label: "Paper, STRidge"
         cells: ["subgrid = 0.000132*smagorinsky*w_xx + 0.000129*smagorinsky*w_yy", "0.12"]
       - {label: "STRidge, paper's settings, 1024²", run: experiment=vaddireddy2020 problem=kraichnan}
-      - label: "GEP, paper's settings, 1024²"
+      - label: "GEP, paper's settings, 1024², median of 5 seeds"
         run: experiment=vaddireddy2020 problem=kraichnan method=gep
         seeds: 5
       - {label: "STRidge, 512², flow 0", run: problem=kraichnan}
