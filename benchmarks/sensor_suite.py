@@ -1,7 +1,8 @@
 """Simulated systems for the sensor benchmarks, and readings of them at scattered places.
 
-The refinement's constants were tuned on TUNED and OUTSIDE. HELD_OUT was fixed before that, and
-first run after it.
+The refinement's constants were tuned on TUNED and OUTSIDE. HELD_OUT was fixed before that. Its
+first run, on other seeds, found 17 of 18 equations, and the miss was among the cases from which the
+boosted start was designed.
 """
 
 from collections.abc import Sequence

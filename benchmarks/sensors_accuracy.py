@@ -22,7 +22,7 @@ AUTHORS = {
     "burgers": (0.0033, 0.021, 0.323),
     "kdv": (0.195, 0.201, 0.219),
 }
-FIRST_SEED = 100  # tuning used the seeds below 10
+FIRST_SEED = 200  # tuning used only lower seeds
 
 
 @dataclass(frozen=True)

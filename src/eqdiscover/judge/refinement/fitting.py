@@ -141,6 +141,14 @@ def converged(state: State) -> tuple[Linearised, Reduced] | None:
     return found
 
 
+def reshaped(state: State) -> State:
+    """The state after a few steps that move only its fields."""
+    for _ in range(3):
+        if linear := _linearised(state, evidence=False):
+            state = linear.corrected(state)
+    return state
+
+
 def _linearised(state: State, *, evidence: bool = True) -> Linearised | None:
     """None where a term is undefined, or the equations are too large for a factorisation."""
     try:

@@ -56,9 +56,12 @@ class State:
         return [np.array([run.average(parts) for parts in self.sums]) for run in self.samples]
 
     @cached_property
+    def targets(self) -> list[Array]:
+        return [np.array([run.average(parts[:1]) for parts in self.sums]) for run in self.samples]
+
+    @cached_property
     def target_sizes(self) -> Array:
-        targets = [[run.average(parts[:1]) for parts in self.sums] for run in self.samples]
-        return self.as_slack(list(map(np.array, targets)))
+        return self.as_slack(self.targets)
 
     @property
     def unexplained(self) -> Array:
