@@ -44,8 +44,8 @@ def sections() -> Iterator[str]:
     _draw(curves)
     shares = [[label, *(f"{share:.0%}" for share in curve)] for label, curve in curves.items()]
     yield (
-        f"The share of runs with exactly the true terms. PySINDy 2.1's weak form has {len(PEER_SEEDS)} "
-        "seeds a grid; tuned, it has `K=300, p=8, H_xt=L/10`.\n\n"
+        f"The share of runs with exactly the true terms. PySINDy 2.1's weak form has "
+        f"{len(PEER_SEEDS)} seeds a grid; tuned, it has `K=300, p=8, H_xt=L/10`.\n\n"
         "![Success against noise](noise.png)\n\n"
         + table(("Noise", *(f"{level:.0%}" for level in LEVELS)), shares)
     )

@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.grids import attempt, public_grids
+from benchmarks.grids import Tally, attempt, public_grids
 from benchmarks.markdown import table
 from benchmarks.systems import plane
 
@@ -85,8 +85,6 @@ def _measure(size: int, frames: int, peer: bool) -> tuple[float, int]:
         seconds = _seconds(lambda: sindy.WeakForm(grid, tuned=True).fit())
     else:
         result = attempt(case)
-        assert result.truth and result.truth.terms_match, (
-            "a time is worth nothing for a wrong answer"
-        )
+        assert Tally.of([result]).exact, "the time of a wrong answer is worth nothing"
         seconds = sum(result.seconds.values())
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024

@@ -37,9 +37,9 @@ def sections() -> Iterator[str]:
             tally = Tally.of(results)
             totals.append([label, data, *tally.cells(), percent(max(tally.errors))])
     yield (
-        f"## Simulated systems\n\n{len(SYSTEMS)} systems with defaults, half of them set aside before "
-        "any tuning. Rescaling multiplies each field and axis by its own factor between 1e-6 and "
-        f"1e6. Noisy runs take {len(SEEDS)} seeds.\n\n"
+        f"## Simulated systems\n\n{len(SYSTEMS)} systems with defaults, half of them set aside "
+        "before any tuning. Rescaling multiplies each field and axis by its own factor between "
+        f"1e-6 and 1e6. Noisy runs take {len(SEEDS)} seeds.\n\n"
         + table(("Half", "Data", *Tally.HEADINGS, "Largest error"), totals)
     )
     yield "Each system at 10% noise.\n\n" + table(("System", "Family", *Tally.HEADINGS[:4]), rows)

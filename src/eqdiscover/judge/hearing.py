@@ -14,7 +14,7 @@ from eqdiscover.judge.artefacts import Artefact, find_artefact
 from eqdiscover.judge.constants import constant_columns
 from eqdiscover.judge.design import Design, Fit, term_cost
 from eqdiscover.judge.formulas import has_constants, respells, with_refitted_constants
-from eqdiscover.judge.omissions import Omission, sentinels, strongest_omission
+from eqdiscover.judge.omissions import Omission, sentinels, strongest_omission, unproven_term
 from eqdiscover.judge.rivals import Rivalry
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import ERROR_MARGIN, Selector
@@ -97,6 +97,7 @@ class _Hearing:
             rivals,
             strongest_drift(regression, chosen.shares) if noise_known else None,
             self._omission(tolerance),
+            None if self._question.known_form else unproven_term(self._design, chosen),
             tolerance,
             blind=math.sqrt(hidden / max(self._design.fit(()).misfit, 1e-300)),
         )

@@ -1,4 +1,4 @@
-"""Terms that a chosen equation lacks, within the library or just beyond it."""
+"""Terms that a chosen equation lacks, in the library or just beyond it, and terms it barely needs."""
 
 import math
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def strongest_omission(design: Design, chosen: Fit, tolerance: float) -> Omissio
     best = SubsetSearch(design.matrix, others).best_addition(chosen.subset)
     if best is None:
         return None
-    chances = 2 * math.log(max(len(others) / 15, 1))
+    chances = _chances(len(others))
     for index in [best, *(index for index in others if terms[index].is_Symbol)]:
         wider = design.fit((*chosen.subset, index))
         gain = chosen.misfit - wider.misfit - tolerance
@@ -46,6 +46,21 @@ def strongest_omission(design: Design, chosen: Fit, tolerance: float) -> Omissio
             proven = gain > (PROOF + chances) * wider.variance
             return Omission(terms[index], proven, gain / chosen.residual)
     return None
+
+
+def unproven_term(design: Design, chosen: Fit) -> sympy.Expr | None:
+    """A chosen term whose need the data only hints at, by the standard that an omission meets."""
+    needed = (PROOF + _chances(len(design.regression.terms))) * chosen.variance
+    for index in chosen.subset:
+        without = design.fit(tuple(other for other in chosen.subset if other != index))
+        if without.misfit - chosen.misfit < needed:
+            return design.regression.terms[index]
+    return None
+
+
+def _chances(terms: int) -> float:
+    """What the best of so many terms gains by chance, beyond the best of 15."""
+    return 2 * math.log(max(terms / 15, 1))
 
 
 def sentinels(question: Question, chosen: Sequence[sympy.Expr]) -> list[sympy.Expr]:

@@ -36,6 +36,7 @@ class Evidence:
     rivals: Sequence[Equation]
     drift: Drift | None
     omission: Omission | None
+    unproven: sympy.Expr | None
     tolerance: float
     blind: float
 
@@ -130,9 +131,14 @@ def _why_ambiguous(evidence: Evidence) -> str | None:
             f"The data cannot tell this equation from {text(rival.lhs, 4)} = {rival.rhs_text(4)}: "
             f"{remedy} would decide, as would library.exclude for terms that you can rule out."
         )
-    if evidence.omission:
+    if evidence.unproven is not None:
         return (
-            f"The data hints at a further term, {text(evidence.omission.term, 4)}, without proving it: "
+            f"The data hints at the term {text(evidence.unproven, 4)}, without proving it: "
+            "more data or less noise would decide."
+        )
+    if hinted := evidence.omission:
+        return (
+            f"The data hints at a further term, {text(hinted.term, 4)}, without proving it: "
             "more data or less noise would decide."
         )
     if evidence.blind > BLIND_SHARE and not evidence.question.known_form:

@@ -1,7 +1,7 @@
 """The noise in a gridded field, estimated from differences that a smooth signal cannot survive."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from eqdiscover.features.grid.roughness import (
     some_lines,
 )
 
+ROUGH_GUESS = 0.05
 BINS = 12
 LEAST_PER_BIN = 150
 UNEVEN_RATIO = 1.5
@@ -26,17 +27,19 @@ class Noise:
     """Noise with a root mean square of `level`.
 
     Its variance is `level**2` times `profile`, where the field has the values in `heights`.
-    `correlations` holds, per axis, the correlation at lags 0, 1, 2 and on.
+    `correlations` holds, per axis, the correlation at lags 0, 1, 2 and on. `doubt` is the
+    relative error of the variance.
     """
 
     level: float
     heights: Array
     profile: Array
     correlations: tuple[Array, ...]
+    doubt: float
 
     @classmethod
     def white(cls, level: float, dimensions: int) -> "Noise":
-        return cls(level, np.zeros(1), np.ones(1), (WHITE,) * dimensions)
+        return cls(level, np.zeros(1), np.ones(1), (WHITE,) * dimensions, ROUGH_GUESS)
 
     @property
     def is_plain(self) -> bool:
@@ -69,11 +72,12 @@ def estimate_noise(values: Array, coordinates: tuple[Array, ...]) -> Noise:
     average = profile @ counts / counts.sum()
     # Neighbouring differences overlap, so about a quarter of them are independent.
     doubt = np.exp(3 * np.sqrt(14 / counts))
-    if not (profile / doubt).max() > UNEVEN_RATIO * (profile * doubt).min():
-        return Noise(math.sqrt(variance), heights[:1], np.ones(1), correlations)
-    return Noise(
-        math.sqrt(variance), heights, np.maximum(profile / average, QUIETEST), correlations
-    )
+    if (profile / doubt).max() > UNEVEN_RATIO * (profile * doubt).min():
+        profile = np.maximum(profile / average, QUIETEST)
+    else:
+        heights, profile = heights[:1], np.ones(1)
+    noise = Noise(math.sqrt(variance), heights, profile, correlations, math.sqrt(8 / counts.sum()))
+    return noise if noise.is_plain else replace(noise, doubt=max(noise.doubt, ROUGH_GUESS))
 
 
 def grouped_by_height(lines: Array, points: Array) -> tuple[Array, list[Array]]:

@@ -1,5 +1,6 @@
 """One axis of the weak form: how fields are represented along it, and its test functions."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -10,7 +11,10 @@ from scipy.interpolate import BSpline
 from eqdiscover.arrays import Array, along_axis
 from eqdiscover.features.grid.stencils import difference_matrix, half_width
 
+Spectrum = Callable[[Array], Array]
+
 FIELD_DEGREE = 7
+SPECTRUM_POINTS = 65
 NODES_PER_SPLINE = 1.5
 QUADRATURE_PER_SPLINE = 7
 ACCURACY = 10
@@ -61,12 +65,12 @@ class SplineFit:
 
     def coefficients(self, lines: Any) -> Array:
         right = self.design.T @ lines
-        return self._solve(right.toarray() if sparse.issparse(right) else right)
+        return self.solve(right.toarray() if sparse.issparse(right) else right)
 
     def matrix(self) -> Array:
-        return self._solve(np.eye(self.design.shape[1])) @ self.design.T
+        return self.solve(np.eye(self.design.shape[1])) @ self.design.T
 
-    def _solve(self, right: Array) -> Array:
+    def solve(self, right: Array) -> Array:
         return linalg.cho_solve_banded((self._factor, True), right, check_finite=False)
 
 
@@ -83,7 +87,7 @@ class Basis:
 
     def __init__(self, points: Array, highest: int) -> None:
         self.nodes = self.quadrature = points
-        self.cells_per_node = 1.0
+        self.cells_per_node, self.anchors = 1.0, np.arange(len(points))
         self._accuracy = int(np.clip(2 * (len(points) // 6), 2, ACCURACY))
         self.margin = min(half_width(highest, self._accuracy), len(points) // 8)
         self.derivative = cache(self._derivative)
@@ -91,6 +95,19 @@ class Basis:
     def reduce(self, values: Array, axis: int) -> Array:
         """From values at the data's points to the coefficients that `derivative` acts on."""
         return values
+
+    def coarsening(self, cells: int) -> Array | None:
+        """What smooths coefficients down to that many spline cells, if the nodes can hold them."""
+        if node_count(cells) > len(self.nodes):
+            return None
+        fit = SplineFit(self.nodes, field_knots(self.nodes, cells, FIELD_DEGREE), FIELD_DEGREE)
+        if self.refit is None:
+            return fit.design @ fit.matrix()
+        return self.refit @ fit.design @ fit.coefficients(self.derivative(0, False))
+
+    def noise_root(self, spectrum: Spectrum) -> Any:
+        """From unit white values, one per node in `anchors`, to noise in the coefficients."""
+        return colouring(spectrum, len(self.nodes))
 
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         """From values at the nodes to weighted sums of their derivative over `quadrature`."""
@@ -119,6 +136,7 @@ class SmoothBasis(Basis):
             SplineFit(places, knots, degree) for places in (points, self.nodes, self.quadrature)
         )
         self.refit = self._on_nodes.matrix()
+        self.anchors = self._on_nodes.design.argmax(axis=0).ravel()
         self._exact = cache(partial(splines, knots, degree, self.quadrature))
         self.derivative = cache(self._derivative)
 
@@ -126,6 +144,12 @@ class SmoothBasis(Basis):
         if values.ndim == 1:
             return self._on_data.coefficients(values)
         return along_axis(self._on_data.matrix(), values, axis)
+
+    def noise_root(self, spectrum: Spectrum) -> Array:
+        design = self._on_data.design
+        seen = coloured(design.T, colouring(spectrum, design.shape[0]))
+        gram = (seen @ seen.T).toarray()
+        return self._on_data.solve(np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal())))
 
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         return weights @ self._exact(order) @ self.refit
@@ -187,14 +211,16 @@ class TestFunctions:
         return values.T[self._dropped : -self._dropped] * (np.gradient(points) * inside)
 
 
-def colouring(basis: Basis, spectrum: Array) -> sparse.dia_array | float:
-    """What turns unit white values at the nodes into noise that acts as the data's does.
-
-    `spectrum` is the data's, from wavenumber zero to the highest that the nodes can hold.
-    """
-    if not np.ptp(spectrum):
-        return float(np.sqrt(spectrum[0] / basis.cells_per_node))
-    kernel = np.fft.irfft(np.sqrt(spectrum / basis.cells_per_node))[: len(spectrum) // 2]
-    reach = min(np.flatnonzero(np.abs(kernel) > 3e-3 * kernel[0])[-1], len(basis.nodes) - 1)
+def colouring(spectrum: Spectrum, size: int, cells: float = 1.0) -> sparse.dia_array | float:
+    """What turns unit white values, `cells` data points apart, into noise with the spectrum."""
+    power = spectrum(np.linspace(0, np.pi / cells, SPECTRUM_POINTS)) / cells
+    if not np.ptp(power):
+        return float(np.sqrt(power[0]))
+    kernel = np.fft.irfft(np.sqrt(power))[: SPECTRUM_POINTS // 2]
+    reach = min(np.flatnonzero(np.abs(kernel) > 3e-3 * kernel[0])[-1], size - 1)
     lags = np.arange(-reach, reach + 1)
-    return sparse.diags_array(kernel[np.abs(lags)], offsets=lags, shape=(len(basis.nodes),) * 2)
+    return sparse.diags_array(kernel[np.abs(lags)], offsets=lags, shape=(size, size))
+
+
+def coloured(matrix: Any, colour: Any) -> Any:
+    return matrix * colour if isinstance(colour, float) else matrix @ colour

@@ -35,7 +35,8 @@ PROBED_NODES = 400_000
 NOISELESS = 1e-6
 JITTER_NOISE = 1e-3
 HEAVY_NOISE = 0.01
-REFINABLE_VALUES = 16_000
+REFINABLE_VALUES = 30_000
+SKETCH_HEADROOM = 1.25
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
 
@@ -165,8 +166,10 @@ class WeakFeatures(Features):
     def _cholesky_factors(self, guess: Equation) -> list[Array]:
         if guess != self._whitened_for:
             self._whitened_for, self._factors = guess, []
-            for tile, size in zip(self._tiles, self._sizes(guess.lhs), strict=True):
-                covariance = residual_covariance(tile, guess)
+            sizes = self._sizes(guess.lhs)
+            for tile, plan, size in zip(self._tiles, self._plans, sizes, strict=True):
+                sketch = tile.sketch([math.ceil(SKETCH_HEADROOM * cells) for cells in plan.fine])
+                covariance = residual_covariance(tile, sketch, guess)
                 error = tile.averages([*guess.terms, guess.lhs])[1] @ [*guess.coefficients, -1]
                 diagonal = np.einsum("ii->i", covariance)
                 diagonal += 1e-8 * diagonal + np.mean(error**2) + (ROW_FLOOR * size) ** 2

@@ -8,6 +8,7 @@ axes, so the covariance of all rows takes a few small matrix products per pair o
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations_with_replacement, product
 from typing import Any
 
@@ -16,25 +17,25 @@ import numpy as np
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array, along_axes, along_axis, outer
-from eqdiscover.features.weak.axis import TestFunctions
+from eqdiscover.features.weak.axis import TestFunctions, coloured, colouring
 from eqdiscover.features.weak.integrands import integrands, slope
-from eqdiscover.features.weak.tile import Tile, coloured
+from eqdiscover.features.weak.tile import Jets, Tile
 
 Orders = tuple[int, ...]
 
 NODES_PER_CELL = 4
 
 
-def residual_covariance(tile: Tile, equation: Equation) -> Array:
+def residual_covariance(tile: Tile, jets: Jets, equation: Equation) -> Array:
     covariance = np.zeros((tile.count, tile.count))
-    for field, loads in _loads(tile, equation).items():
+    for field, loads in _loads(tile, jets, equation).items():
         covariance += _field_covariance(tile, field, loads)
     return covariance
 
 
-def _loads(tile: Tile, equation: Equation) -> dict[str, dict[Orders, Array]]:
+def _loads(tile: Tile, jets: Jets, equation: Equation) -> dict[str, dict[Orders, Array]]:
     """For each field, the g_b by their orders b."""
-    jets, variables = tile.jets(), tile.variables
+    variables = tile.variables
     loads: dict[str, dict[Orders, Any]] = defaultdict(lambda: defaultdict(float))
     for term, coefficient in [(equation.lhs, -1.0), *equation.by_term().items()]:
         for factor, outside, inner in integrands(term, variables):
@@ -57,10 +58,11 @@ def _differentiated(tile: Tile, values: Array, orders: Sequence[int]) -> Array:
 
 
 def _field_covariance(tile: Tile, field: str, loads: dict[Orders, Array]) -> Array:
-    axes = [
-        _Overlaps(test, colour, {orders[axis] for orders in loads})
-        for axis, (test, colour) in enumerate(zip(tile.tests, tile.colours(field), strict=True))
-    ]
+    axes = []
+    for axis, (basis, test) in enumerate(zip(tile.bases, tile.tests, strict=True)):
+        spectrum = partial(tile.noise[field].spectrum, axis)
+        colour = colouring(spectrum, len(basis.nodes), basis.cells_per_node)
+        axes.append(_Overlaps(test, colour, {orders[axis] for orders in loads}))
     thinned = tuple(axis.nodes for axis in axes)
     size = np.broadcast_to(np.sqrt(tile.variance(field)), tile.shape)[thinned]
     weighted = {b: size * np.broadcast_to(load, tile.shape)[thinned] for b, load in loads.items()}

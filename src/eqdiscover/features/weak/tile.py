@@ -1,8 +1,7 @@
 """One box of data in the weak form: the averages of any term, and how noise changes them."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.algebra.symbols import Derivative, Variables
 from eqdiscover.arrays import Array, along_axes, along_axis, outer
 from eqdiscover.features.grid.survey import Block
-from eqdiscover.features.weak.axis import Basis, TestFunctions, colouring
+from eqdiscover.features.weak.axis import Basis, TestFunctions, coloured
 from eqdiscover.features.weak.integrands import PAIR, Integrand, integrands, noise_bias
 
 PROBE_SIZE = 1e-3  # small, so that a probe shows the linear effect of noise
 BRIDGING_GAIN = 2.0  # the variance that a bridged value adds to its neighbourhood's sum
-SPECTRUM_POINTS = 65
 
 
 class Jets(dict[str, Array]):
@@ -66,13 +64,13 @@ class Tile:
     ) -> None:
         self.variables, self.bases, self.tests, self.run = variables, bases, tests, block.run
         self.shape = tuple(len(basis.nodes) for basis in bases)
-        self._noise, self._probes, self._seed = block.noise, probes, seed
+        self.noise, self._probes, self._seed = block.noise, probes, seed
         self._coefficients = {name: self._reduced(values) for name, values in block.fields.items()}
         self._bridged = block.bridged
         self._rounding = {name: self._reduced(error) for name, error in block.rounding.items()}
         self._checked = bool(block.rounding) or not all(basis.smoothed for basis in bases)
         self._averages: dict[sympy.Expr, Array] = {}
-        self.colours = cache(self._colours)
+        self._roots = cache(self._noise_roots)
         self._responses = cache(self._response)
         centres = np.meshgrid(*(test.centres for test in tests), indexing="ij")
         self.places = {axis: at.ravel() for axis, at in zip(variables.axes, centres, strict=True)}
@@ -80,6 +78,19 @@ class Tile:
 
     def jets(self) -> Jets:
         return Jets(self, self._coefficients)
+
+    def sketch(self, cells: Sequence[int]) -> Jets:
+        """The fields smoothed hard, with fresh noise in place of the noise that this removes.
+
+        Weights that followed the data's own noise would bias the fit. Noise times noise has half
+        the variance that its linearisation suggests, so the fresh noise has half the data's.
+        """
+        matrices = [basis.coarsening(count) for basis, count in zip(self.bases, cells, strict=True)]
+        rng, fields = np.random.default_rng([self._seed, 1]), {}
+        for name, coefficients in self._coefficients.items():
+            fresh = self._draw(name, np.sqrt(self.variance(name) / 2), rng)
+            fields[name] = along_axes(matrices, coefficients - fresh) + fresh
+        return Jets(self, fields)
 
     def averages(self, expressions: Sequence[sympy.Expr]) -> Array:
         """Shape (2 + probes, rows, expressions): values, their error, and draws of their noise."""
@@ -90,7 +101,7 @@ class Tile:
 
     def variance(self, field: str) -> Array:
         """The variance of the data's noise at the nodes."""
-        noise = self._noise[field]
+        noise = self.noise[field]
         variance = noise.variance(self.jets()[field] if len(noise.profile) > 1 else np.zeros(()))
         if field in self._bridged:
             share = Jets(self, {field: self._reduced(self._bridged[field].astype(float))})[field]
@@ -113,21 +124,20 @@ class Tile:
         parts = [integrands(expression, self.variables) for expression in expressions]
         jets = self.jets()
         plain = self._integrate(parts, jets)
+        bias, error = np.zeros_like(plain), np.zeros_like(plain)
         if self._probes:
             biases = [
                 [p._replace(inner=noise_bias(p.inner, self.variables)) for p in s] for s in parts
             ]
-            yield plain - self._integrate(biases, jets)
-        else:
-            yield plain
+            bias = self._integrate(biases, jets)
         del jets
         if self._checked:
-            altered = {n: self._coefficients[n] + error for n, error in self._rounding.items()}
-            jets = Jets(self, self._coefficients | altered, check=True)
-            yield self._integrate(parts, jets, check=True) - plain
-            del jets
-        else:
-            yield np.zeros_like(plain)
+            altered = {n: self._coefficients[n] + change for n, change in self._rounding.items()}
+            check = Jets(self, self._coefficients | altered, check=True)
+            error = self._integrate(parts, check, check=True) - plain
+            del check
+        yield plain - bias
+        yield error + bias * max(noise.doubt for noise in self.noise.values())
         rng = np.random.default_rng(self._seed)
         sizes = {name: PROBE_SIZE * np.sqrt(self.variance(name)) for name in self._coefficients}
         for _ in range(self._probes):
@@ -164,29 +174,22 @@ class Tile:
 
     def _draw(self, field: str, size: Array, rng: np.random.Generator) -> Array:
         """Coefficients of noise like the data's. Random signs do as well as Gaussian values."""
-        signs = 2 * rng.integers(2, size=self.shape, dtype=np.int8) - 1
-        draw = signs * size.astype(float).reshape(size.shape or (1,))
-        for axis, (basis, colour) in enumerate(zip(self.bases, self.colours(field), strict=True)):
-            draw = draw * colour if isinstance(colour, float) else along_axis(colour, draw, axis)
-            draw = draw if basis.refit is None else along_axis(basis.refit, draw, axis)
+        signs = 2 * rng.integers(2, size=self._coefficients[field].shape, dtype=np.int8) - 1
+        draw = signs * (
+            size[np.ix_(*(b.anchors for b in self.bases))] if size.ndim else float(size)
+        )
+        for axis, root in enumerate(self._roots(field)):
+            draw = draw * root if isinstance(root, float) else along_axis(root, draw, axis)
         return draw
 
-    def _colours(self, field: str) -> list[Any]:
-        band = np.linspace(0, math.pi, SPECTRUM_POINTS)
+    def _noise_roots(self, field: str) -> list[Any]:
         return [
-            colouring(basis, self._noise[field].spectrum(axis, band / basis.cells_per_node))
+            basis.noise_root(partial(self.noise[field].spectrum, axis))
             for axis, basis in enumerate(self.bases)
         ]
 
     def _response(self, field: str, axis: int, order: int) -> Array:
-        """From unit white values at the nodes to the noise in a derivative there."""
-        basis = self.bases[axis]
-        matrix = basis.derivative(order, False)
-        matrix = np.eye(len(basis.nodes)) if matrix is None else matrix
-        return coloured(
-            matrix if basis.refit is None else matrix @ basis.refit, self.colours(field)[axis]
-        )
-
-
-def coloured(matrix: Array, colour: Any) -> Array:
-    return matrix * colour if isinstance(colour, float) else matrix @ colour
+        """From unit white values to the noise in a derivative at the nodes."""
+        matrix = self.bases[axis].derivative(order, False)
+        matrix = np.eye(self.shape[axis]) if matrix is None else matrix
+        return coloured(matrix, self._roots(field)[axis])
