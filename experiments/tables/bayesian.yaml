@@ -36,7 +36,9 @@ tables:
         run: experiment=bonneville2021 problem=sensors_heat features=dnn method=ols library.only=[u_xx]
   - number: 5
     title: "Tables 5-8: heat with the form unknown, ℓ2 error of the coefficients"
-    note: OLS keeps all 11 terms. The Lasso's penalty is ours, 0.001 on columns of unit norm.
+    note: >-
+      OLS keeps all 11 terms. The Lasso's penalty is ours, 0.001 on columns of unit norm. The terms
+      are nearly dependent on this solution, so the paper's threshold often keeps false ones.
     across: *noise
     rows:
       - {label: "Authors' code, BNN, weighted, BLR", cells: [0.232, 0.067, 0.629]}

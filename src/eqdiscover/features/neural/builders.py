@@ -50,7 +50,7 @@ class _Networks:
         if not find_spec("torch"):
             raise UserError(
                 "neural features need torch, which is not installed. Run `make bnn` "
-                "(outside a clone: pip install torch)."
+                "(outside a clone: pip install torch 'setuptools<82')."
             )
         gathered = [
             [gather(run, field, self.readings, rng) for field in run.fields]
