@@ -1,3 +1,3 @@
 # @package _global_
 defaults:
-  - picked_thresholds
+  - /experiment/vaddireddy2020/picked_thresholds

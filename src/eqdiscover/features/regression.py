@@ -96,7 +96,7 @@ def compress(
 ) -> Regression:
     """Fold blocks of rows into a regression, holding only one block in memory at a time."""
     width = len(terms) + 1
-    folds = [np.zeros((0, width))] * FOLDS
+    folds: list[Array] = [np.zeros((width, width))] * FOLDS
     noise, error = np.zeros((width, width)), np.zeros((width, width))
     usable = np.ones(width, dtype=bool)
     kept: list[Rows] = []
@@ -106,7 +106,7 @@ def compress(
         usable &= _finite_columns(block)
         values = block.values if usable.all() else np.where(usable, block.values, 0.0)
         for fold, part in enumerate(np.array_split(values, FOLDS)):
-            folds[fold] = np.linalg.qr(np.vstack([folds[fold], part]), mode="r")
+            folds[fold] = triangular(np.vstack([folds[fold], part]))
         noise += _gram(block.noise, size, usable)
         error += _gram(block.error, size, usable)
         complete = block.noise is not None and block.noise.shape[1] == size

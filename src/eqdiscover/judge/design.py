@@ -60,6 +60,11 @@ class Design:
             self._fits[subset] = self._fit(subset)
         return self._fits[subset]
 
+    def explained_by_chance(self, fit: Fit) -> bool:
+        """The chi-squared test of a fit whose rows are weighted for it."""
+        freedom = max(len(self.matrix) - len(fit.subset), 0)
+        return fit.misfit <= (freedom + 2.5 * np.sqrt(2 * freedom)) * fit.variance + ROUNDING
+
     def vector(self, subset: Subset, shares: Array) -> Array:
         """The weights of all columns in the residual."""
         vector = np.zeros(len(self.factor))

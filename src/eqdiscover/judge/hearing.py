@@ -30,17 +30,29 @@ AS_SIMPLE = 0.5  # in terms
 
 def judge(features: Features, question: Question, proposal: Proposal) -> Finding:
     """Choose, reweight the rows for the choice, and choose again until it holds."""
-    hearing = _Hearing(features, question, proposal, None)
-    for _ in range(REWEIGHTINGS if features.error_model == "whitened" else 0):
-        guess = hearing.equation
-        hearing = _Hearing(features, question, proposal, guess)
-        if _alike(hearing.equation, guess):
-            break
+    hearing = plain = _Hearing(features, question, proposal, None)
+    if features.error_model == "whitened":
+        hearing = _settled(features, question, proposal, plain.equation)
+        # The weights for a wrong guess can drown the right terms in noise, so try a wider one.
+        if proposal.pool and not hearing.consistent:
+            wider = _settled(features, question, proposal, plain.widened())
+            hearing = wider if wider.consistent else hearing
     if proposal.pool and features.steps and question.variables.order(question.target):
         guess = hearing.guess
         if artefact := find_artefact(features, question, guess, hearing.selector, hearing.chosen):
             hearing = _Hearing(features, question, Proposal((artefact.core,)), guess, artefact)
     return hearing.finding()
+
+
+def _settled(
+    features: Features, question: Question, proposal: Proposal, guess: Equation
+) -> "_Hearing":
+    for _ in range(REWEIGHTINGS):
+        hearing = _Hearing(features, question, proposal, guess)
+        if _alike(hearing.equation, guess):
+            break
+        guess = hearing.equation
+    return hearing
 
 
 def _alike(first: Equation, second: Equation) -> bool:
@@ -78,6 +90,16 @@ class _Hearing:
         self.selector = Selector(self._design, costs, question.max_terms)
         self.chosen = self._choose()
         self.equation = self._equation(self.chosen)
+
+    @property
+    def consistent(self) -> bool:
+        return not self.chosen.excess and self._design.explained_by_chance(self.chosen)
+
+    def widened(self) -> Equation:
+        """The best fit with up to two terms more than the choice."""
+        subsets = self.selector.shortlist([], self._subset(self._proposal.pool))
+        small = (subset for subset in subsets if len(subset) <= len(self.chosen.subset) + 2)
+        return self._equation(min(map(self._design.fit, small), key=lambda fit: fit.misfit))
 
     def finding(self) -> Finding:
         chosen = self.chosen

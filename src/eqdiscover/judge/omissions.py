@@ -1,4 +1,4 @@
-"""Terms that a chosen equation lacks, in the library or just beyond it, and terms it barely needs."""
+"""Terms that an equation lacks, in the library or just beyond it, and terms it barely needs."""
 
 import math
 from collections.abc import Sequence

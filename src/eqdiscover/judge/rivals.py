@@ -68,8 +68,7 @@ class Rivalry:
         found = []
         for subset in self._simplest(set(noisier))[:RETRIALS]:
             design = weighted_for(plain.equation(plain.fit(subset)))
-            fit, freedom = design.fit(subset), len(design.matrix) - len(subset)
-            if fit.misfit <= (freedom + 2.5 * math.sqrt(2 * freedom)) * fit.variance:
+            if design.explained_by_chance(fit := design.fit(subset)):
                 found.append(design.equation(fit))
         return found
 

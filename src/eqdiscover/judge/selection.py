@@ -14,7 +14,7 @@ SYSTEMATIC_RATIO = 3.0  # a term must cut a misfit that is not noise by this fac
 ERROR_MARGIN = 4.0
 WORTHWHILE_SHARE = 0.15  # of all that the terms can explain
 NUMERICAL_FLOOR = 1e-3**2  # the error of a simulation that made the data
-DECISIVE_RATIO = 30.0**2  # one term that cuts the residual by this much is no such error
+DECISIVE_RATIO = 10.0**2  # one term that cuts the residual by this much is no such error
 MOST_AMPLIFICATION = 100.0
 EXACT = 1e-6**2
 

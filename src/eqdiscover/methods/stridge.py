@@ -137,6 +137,7 @@ class _System:
     def _ridge_sizes(self, lam: float, support: Support) -> list[float]:
         if (lam, support) not in self._ridges:
             chosen = list(support)
+            shares: Array
             if lam < LAMBDA_RANGE[0]:  # too small to make the normal equations safe
                 stacked = np.vstack([self._train[:, chosen], np.sqrt(lam) * np.eye(len(chosen))])
                 shares = np.linalg.lstsq(stacked, np.pad(self._train[:, -1], (0, len(chosen))))[0]

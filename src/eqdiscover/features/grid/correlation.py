@@ -83,7 +83,7 @@ def _fading_correlation(lines: Array) -> Array:
         return WHITE
     correlations = [1.0]
     for lag in range(1, min(MOST_LAGS, len(lines) // 3)):
-        pairs = max(np.count_nonzero(known[lag:] & known[:-lag]), 1)
+        pairs = int(np.count_nonzero(known[lag:] & known[:-lag])) or 1
         correlations.append(np.vdot(lines[lag:], lines[:-lag]) / pairs / variance)
         if correlations[1] < NOTICEABLE + 6 / math.sqrt(pairs):
             return WHITE

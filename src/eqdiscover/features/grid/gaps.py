@@ -64,7 +64,7 @@ def boxes(blocked: Array, smallest: tuple[int, ...], box: Box | None = None) -> 
 
 def _longest_clear_slab(blocked: Array, axis: int) -> tuple[int, int]:
     hit = blocked.any(axis=tuple(set(range(blocked.ndim)) - {axis}))
-    walls = np.array([-1, *np.flatnonzero(hit), len(hit)])
+    walls = np.array([-1, *np.flatnonzero(hit), blocked.shape[axis]])
     widest = int(np.argmax(np.diff(walls)))
     return int(walls[widest]) + 1, int(walls[widest + 1])
 

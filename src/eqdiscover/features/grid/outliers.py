@@ -18,7 +18,7 @@ AGREEMENT = 0.75
 
 
 def find_spikes(
-    values: Array, coordinates: tuple[Array, ...], axis: int, bridged: Array
+    values: Array, coordinates: tuple[Array, ...], axis: int, bridged: Array, smallest: float
 ) -> tuple[Array, ...]:
     """The indices of further spikes in a finite field, sought along `axis` away from its ends.
 
@@ -38,6 +38,7 @@ def find_spikes(
     limits = np.maximum(
         deviations * scales, SMALLEST_SPIKE * np.subtract(*np.percentile(lines, [99, 1])) / 5
     )
+    limits = np.maximum(limits, smallest)
     rough = along_axis(high_pass(points, ORDER), values, axis)
     np.abs(rough, out=rough)
     np.moveaxis(rough, axis, 0)[np.moveaxis(bridged, axis, 0)[half:-half]] = 0

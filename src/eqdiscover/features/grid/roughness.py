@@ -41,7 +41,7 @@ def some_lines(values: Array, axis: int, budget: int = SAMPLED_VALUES) -> Array:
     # Steps of the golden ratio cannot fall in with a period of the other axes.
     count = min(total, max(budget // len(lines), 8))
     picks = np.arange(total) if count == total else (np.arange(count) * 0.618034 % 1 * total)
-    return lines[:, *np.unravel_index(picks.astype(int), lines.shape[1:])]
+    return np.moveaxis(lines, 0, -1)[np.unravel_index(picks.astype(int), lines.shape[1:])].T
 
 
 def mean_square(values: Array, at_least: int = 1) -> float:

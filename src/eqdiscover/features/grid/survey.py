@@ -16,7 +16,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.grid import gaps
 from eqdiscover.features.grid.noise import Noise, estimate_noise
 from eqdiscover.features.grid.outliers import find_spikes
-from eqdiscover.features.grid.quantisation import rounding_error
+from eqdiscover.features.grid.quantisation import DITHERED, rounding_error, rounding_step
 from eqdiscover.features.grid.roughness import ORDER, smoothest_axis
 
 SPIKE_ROUNDS = 8
@@ -153,10 +153,11 @@ def _without_spikes(
 ) -> tuple[Array, Array]:
     """The field with missing values and spikes bridged, and where they were."""
     filled = gaps.bridged(values, coordinates) if left_out.any() else values
-    axes = np.roll(np.arange(values.ndim), -axis)
+    axes = [(axis + turn) % values.ndim for turn in range(values.ndim)]
+    smallest = 2 * rounding_step(values)
     idle = len(axes) - 1  # one search that finds nothing is enough at first, but not later
     for along in islice(cycle(axes), SPIKE_ROUNDS):
-        spikes = find_spikes(filled, coordinates, along, left_out)
+        spikes = find_spikes(filled, coordinates, along, left_out, smallest)
         idle = 0 if len(spikes[0]) else idle + 1
         if idle >= len(axes):
             break
@@ -173,9 +174,9 @@ def _measured(block: Block) -> Block:
     for name, values in block.fields.items():
         known = np.where(block.bridged[name], np.nan, values) if name in block.bridged else values
         noise[name] = estimate_noise(known, block.coordinates)
-        if (error := rounding_error(values, noise[name].level)) is not None:
-            rounding[name] = error
-            noise[name] = Noise.white(max(noise[name].level, float(error.std())), values.ndim)
+        if noise[name].level < DITHERED * (step := rounding_step(known)):
+            rounding[name] = rounding_error(values, step)
+            noise[name] = Noise.white(max(noise[name].level, step / math.sqrt(12)), values.ndim)
     return replace(block, noise=noise, rounding=rounding)
 
 

@@ -78,10 +78,8 @@ def _field_covariance(tile: Tile, field: str, loads: dict[Orders, Array]) -> Arr
         np.concatenate([*stages.values()]),
         0,
     )
-    places, stride = [], 1
-    for axis in reversed(axes):
-        places.insert(0, (axis.first * tile.count + axis.second) * stride)
-        stride *= axis.count
+    strides = np.cumprod([1, *(along.count for along in axes[:0:-1])])[::-1]
+    places = [(a.first * tile.count + a.second) * s for a, s in zip(axes, strides, strict=True)]
     half = np.zeros((tile.count, tile.count))
     half.ravel()[outer(places, np.add)] = entries
     return half + half.T

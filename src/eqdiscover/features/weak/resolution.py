@@ -68,12 +68,11 @@ class _Ladder:
         unseen = doubt * self._variance
         minor = unseen + (1 - MAIN_SHARE) * max(self._total - self._variance, 0)
         rungs = [*ladder, len(self._lines)]
-        main, fine = (
-            rungs[
-                bisect_left(ladder, True, key=lambda cells, limit=limit: self._lost(cells) <= limit)
-            ]
-            for limit in (minor, unseen)
-        )
+
+        def first_within(limit: float) -> int:
+            return rungs[bisect_left(ladder, True, key=lambda cells: self._lost(cells) <= limit)]
+
+        main, fine = first_within(minor), first_within(unseen)
         fine = max(main, fine)
         # What a fit loses falls about exponentially with its size, so follow that on, below what
         # the lines can show, to what all the data together would feel.
