@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import eqdiscover
+from benchmarks.markdown import table
 
 # The networks get short, fixed schedules: their cost per step is what grows with the data.
 SHORT_CHAINS = {"chains": 2, "descent_steps": 200, "warmup": 10, "draws": 10, "kept": 5}
+HEADINGS = ["Data", "Method", "Features", "Command, s", "10x", "API, s", "10x", "Peak, MB", "10x"]
 CASES = [
     ("clean grid", "stridge", {"name": "finite_difference"}),
     ("clean grid", "stridge", {"name": "spectral"}),
@@ -86,14 +88,13 @@ def sections() -> Iterator[str]:
         whole = sorted(time_command("problem=kdv", folder=folder)[0] for _ in range(3))[1]
         # The commands go first: a child's peak memory is never less than its parent's.
         commands = list(command_rows(folder))
-        lines = []
+        rows = []
         for (kind, method, features), command in zip(CASES, commands, strict=True):
             api = [time_api(save(kind, scale, folder), method, features) for scale in (1, 10)]
             (small, small_peak), (large, large_peak) = command
-            lines.append(
-                f"| {kind} | `{method}` | `{features['name']}` | {small:.1f} | {large:.1f} "
-                f"| {api[0]:.2f} | {api[1]:.2f} | {small_peak:.0f} | {large_peak:.0f} |"
-            )
+            names = [kind, f"`{method}`", f"`{features['name']}`"]
+            times = [f"{seconds:.2f}" for seconds in (small, large, *api)]
+            rows.append([*names, *times, f"{small_peak:.0f}", f"{large_peak:.0f}"])
     yield f"""\
 ## The command and the API, at two sizes
 
@@ -104,8 +105,5 @@ Below is one run each on Burgers' equation: a grid of 100 x 256 or 20 sensors re
 then ten times as many values. Noisy data has 2% noise. The command's time includes starting Python,
 imports, plots and the report. The API writes nothing, and pays for a library's import at its first
 use. The two networks run a short, fixed number of steps without refinement, so their rows show
-growth and not the time of a full run.
-
-| Data | Method | Features | Command, s | 10x | API, s | 10x | Peak, MB | 10x |
-|---|---|---|---|---|---|---|---|---|
-""" + "\n".join(lines)
+growth and not the time of a full run."""
+    yield table(HEADINGS, rows)

@@ -1,5 +1,6 @@
 """Pooling the runs of several sources into `Observations`, with real fields under our names."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -33,7 +34,7 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
         if any(np.iscomplexobj(run.fields[name]) for run in runs):
             runs = _made_real(runs, name, names, given)
     if options.fields is None:
-        runs = _without_constants(runs, given, notes)
+        runs = _without_constants(runs, given, str(options.target), notes)
     _check_fields(runs, names)
     if options.target == "auto":
         given += _steady_fields(runs, given, notes)
@@ -126,12 +127,15 @@ def _made_real(
     return [split(run) for run in runs]
 
 
-def _without_constants(runs: Sequence[Run], given: list[str], notes: list[str]) -> list[Run]:
+def _without_constants(
+    runs: Sequence[Run], given: list[str], target: str, notes: list[str]
+) -> list[Run]:
     def varies(name: str) -> bool:
         lowest = np.fmin.reduce([np.fmin.reduce(run.fields[name], axis=None) for run in runs])
         return any((run.fields[name] > lowest).any() for run in runs)
 
-    kept = [name for name in runs[0].fields if name in given or varies(name)]
+    needed = [*given, *re.findall(r"\w+", target)]
+    kept = [name for name in runs[0].fields if name in needed or varies(name)]
     if set(kept) <= set(given):
         return list(runs)
     notes += [

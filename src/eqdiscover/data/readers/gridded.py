@@ -71,7 +71,7 @@ def _lay_out_run(arrays: Variables, options: ReadOptions, notes: list[str]) -> L
     arrays = _without_meshgrids(arrays, axes)
     vectors = {axis: arrays[name] for axis, name in axes.items()}
     wanted = roles.others + roles.space * (options.fields is None)
-    candidates = {name: arrays[name] for name in arrays if name in wanted and name not in space}
+    candidates: Variables = {n: arrays[n] for n in arrays if n in wanted and n not in space}
     if options.fields is None:
         candidates = _without_by_products(candidates, len(axes), options, notes)
     fields = _fields(candidates, vectors, notes)
