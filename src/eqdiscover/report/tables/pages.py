@@ -20,8 +20,7 @@ INTRODUCTION = """\
 the lists of runs in `experiments/tables/`. Rows marked "Paper" are the authors' figures, with the
 [errata](errata.md) applied. "Worst error" is the largest relative error of a true term's
 coefficient, or of the values for a source term. A row over several seeds gives the median, and the
-equation of the median run. With a paper's settings the stencils and searches are the paper's, and
-the judge makes the choices that its authors made by eye."""
+equation of the median run. A paper's settings are those of its presets in `experiments/`."""
 PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm,landscape]{geometry}
 \usepackage{amsmath,amssymb,booktabs,tabularx}
