@@ -15,7 +15,6 @@ PICTURE = Path(__file__).parents[1] / "docs" / "noise.png"
 LEVELS = (0, 0.01, 0.1, 0.2, 0.5, 1, 2)
 SEEDS = range(100, 110)
 PEER_SEEDS = SEEDS[:3]
-THRESHOLDS = np.geomspace(1e-3, 1, 13)
 
 
 def sections() -> Iterator[str]:
@@ -45,7 +44,8 @@ def sections() -> Iterator[str]:
     shares = [[label, *(f"{share:.0%}" for share in curve)] for label, curve in curves.items()]
     yield (
         f"The share of runs with exactly the true terms. PySINDy 2.1's weak form has "
-        f"{len(PEER_SEEDS)} seeds a grid; tuned, it has `K=300, p=8, H_xt=L/10`.\n\n"
+        f"{len(PEER_SEEDS)} seeds a grid; tuned, it has `K=300, p=8, H_xt=L/10`, and "
+        "15 thresholds are tried with and without normalised columns.\n\n"
         "![Success against noise](noise.png)\n\n"
         + table(("Noise", *(f"{level:.0%}" for level in LEVELS)), shares)
     )
@@ -65,15 +65,14 @@ def sections() -> Iterator[str]:
 
 def _peer_curves(cases: Mapping[str, Case]) -> dict[str, np.ndarray]:
     plain = np.zeros((len(LEVELS), len(cases), len(PEER_SEEDS)))
-    tuned = np.zeros((*plain.shape, len(THRESHOLDS)))
+    tuned = np.zeros((*plain.shape, 2 * len(sindy.THRESHOLDS)))
     for index in np.ndindex(plain.shape):
         level, case, seed = LEVELS[index[0]], list(cases.values())[index[1]], PEER_SEEDS[index[2]]
         assert case.truth
         (grid,) = case.observations.with_noise(level, np.random.default_rng([seed, 0])).runs
         true = set(case.truth.equations[0].terms)
         plain[index] = sindy.WeakForm(grid, False, seed).terms() == true
-        form = sindy.WeakForm(grid, True, seed)
-        tuned[index] = [form.terms(threshold) == true for threshold in THRESHOLDS]
+        tuned[index] = [terms == true for terms in sindy.WeakForm(grid, True, seed).sweep()]
     best = np.argmax(tuned.sum(axis=(0, 1, 2)))
     return {
         "PySINDy, tuned, threshold picked from each answer": tuned.max(axis=3).mean(axis=(1, 2)),

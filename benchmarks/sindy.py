@@ -11,6 +11,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
 
 SWEEP = 11  # as many thresholds as STRidge has values of λ
+THRESHOLDS = np.geomspace(1e-3, 3, 15)
 warnings.filterwarnings("ignore", module="pysindy")
 
 
@@ -44,16 +45,24 @@ class WeakForm:
         self._columns: Array = np.asarray(library.fit_transform(u))
         self._target: Array = np.asarray(library.convert_u_dot_integral(u))
         self._names = library.get_feature_names(["u"])
-        self._ridge = {"alpha": 1e-12} if tuned else {}
 
-    def terms(self, threshold: float = 0.1) -> set[sympy.Expr]:
+    def fit(self, threshold: float = 0.1, **options: object) -> Array:
+        optimizer = pysindy.STLSQ(threshold=threshold, **options)
+        return optimizer.fit(self._columns, self._target).coef_[0]
+
+    def terms(self, threshold: float = 0.1, **options: object) -> set[sympy.Expr]:
         """The terms that STLSQ keeps, in one space dimension."""
-        weights = self.fit(threshold)
+        weights = self.fit(threshold, **options)
         return {_term(name) for name, weight in zip(self._names, weights, strict=True) if weight}
 
-    def fit(self, threshold: float = 0.1) -> Array:
-        optimizer = pysindy.STLSQ(threshold=threshold, **self._ridge)
-        return optimizer.fit(self._columns, self._target).coef_[0]
+    def sweep(self) -> list[set[sympy.Expr]]:
+        """The terms at each threshold, on the plain columns and on normalised ones."""
+        size = float(np.linalg.norm(self._target))
+        return [
+            self.terms(threshold * scale, alpha=1e-5, normalize_columns=normalised)
+            for normalised, scale in ((False, 1.0), (True, size))
+            for threshold in THRESHOLDS
+        ]
 
 
 def _powers() -> pysindy.PolynomialLibrary:

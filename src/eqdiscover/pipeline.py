@@ -108,8 +108,8 @@ class _Pipeline:
         with timed(self._seconds, "judge"):
             findings = tuple(map(judge, [features] * len(questions), questions, proposals))
             details, noise = features.details(), features.noise
-            decided = all(finding.verdict == "supported" for finding in findings)
-            if self._settings.refine and features.worth_refining(decided):
+            verdicts = [finding.verdict for finding in findings]
+            if self._settings.refine and features.worth_refining(verdicts):
                 with importing():
                     from eqdiscover.judge.refinement import refinable, refine
 

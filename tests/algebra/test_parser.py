@@ -83,7 +83,7 @@ def test_printing_and_reading_back_keeps_the_values_that_sympy_gives(seed):
 
 def test_random_characters_are_read_or_refused_and_nothing_else():
     rng, outcomes = np.random.default_rng(0), set()
-    pieces = [*["u", "x", "1", "0", ".", "e", "*", "**", "/", "+", "-", "(", ")", ",", "^", "_", "j", "\\", "\x00", "é", "sin", "log"], " "]
+    pieces = [*"ux10.e*/+-(),^_j\\\0é ", "**", "sin", "log"]
     for _ in range(2000):
         try:
             outcomes.add(isinstance(parse("".join(rng.choice(pieces, 4)), VARIABLES), sympy.Expr))

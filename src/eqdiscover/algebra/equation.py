@@ -55,7 +55,8 @@ class Equation:
     def from_text(cls, equation: str, variables: Variables | None = None) -> "Equation":
         """Read an equation such as `u_t = -u*u_x + 0.1*u_xx`."""
         lhs, _, rhs = equation.partition("=")
-        terms = additive_terms(sympy.expand_mul(parse(rhs, variables), deep=False))
+        parts = sympy.Add.make_args(parse(rhs, variables))
+        terms = additive_terms(sympy.Add(*(sympy.expand_mul(part, deep=False) for part in parts)))
         return cls(parse(lhs, variables), tuple(terms), tuple(terms.values()))
 
     @property

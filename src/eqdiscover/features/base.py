@@ -13,7 +13,7 @@ from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.regression import ErrorModel, Regression, Rows, compress
-from eqdiscover.result import Detail
+from eqdiscover.result import Detail, Verdict
 
 
 class Features(ABC):
@@ -34,7 +34,7 @@ class Features(ABC):
         """Whether the values come from a surface fitted through readings, and not from a grid."""
         return self.error_model == "propagated" and not self.steps
 
-    def worth_refining(self, decided: bool) -> bool:
+    def worth_refining(self, verdicts: Sequence[Verdict]) -> bool:
         """Whether fitting field and equation together could improve on the judge's findings."""
         return self.scattered
 

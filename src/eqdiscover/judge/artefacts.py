@@ -18,7 +18,8 @@ from eqdiscover.judge.design import Design, Fit
 from eqdiscover.judge.selection import NUMERICAL_FLOOR, Selector
 
 LARGEST = 0.1**2  # of the target
-LEFT_OVER = 0.25**2  # what the scheme's next order may leave of its leading one
+MENDED = 0.75  # the least share of a misfit that a pattern must explain
+NEXT_ORDER = 2.5**2  # a scheme's next error is about the square of its leading one
 LEEWAY = 1.3
 
 
@@ -47,8 +48,7 @@ def find_artefact(
         design = Design(features.regression(question.target, terms, guess))
         own = tuple(range(len(core.terms)))
         plain = design.fit(own)
-        # What the choice gains over its core, and what it leaves, both need explaining.
-        owed = fit.misfit - chosen.misfit + chosen.excess
+        minor = fit.misfit - chosen.misfit
         for trial in (design.fit(own + more) for more in _schemes(len(own), len(patterns))):
             gain, scales = (
                 plain.misfit - trial.misfit,
@@ -57,8 +57,10 @@ def find_artefact(
             names = tuple(terms[index] for index in trial.subset[len(own) :])
             possible = all(patterns[n] <= s <= LEEWAY for n, s in zip(names, scales, strict=True))
             needed = gain > significant or fit is not chosen
-            if possible and needed and gain >= (1 - LEFT_OVER) * owed - significant:
-                return Artefact(core.terms, Equation(core.lhs, names, scales), LEFT_OVER * gain)
+            left_over = NEXT_ORDER * gain**2
+            owed = max(minor - left_over - chosen.excess, MENDED * (minor + chosen.excess))
+            if possible and needed and gain >= owed - significant:
+                return Artefact(core.terms, Equation(core.lhs, names, scales), left_over)
     return None
 
 

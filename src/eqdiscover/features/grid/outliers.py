@@ -23,7 +23,7 @@ def find_spikes(
     """The indices of further spikes in a finite field, sought along `axis` away from its ends.
 
     A spike stands out from interpolation by as much at high order as at low, whereas a smooth peak
-    stands out far less. It does so along every axis, whereas a front does not. Both tests are
+    stands out far less. It does so along every axis, and evenly on both sides, whereas a front does not. The tests are
     waived along an axis where a `bridged` neighbour has leant towards the spike.
     """
     points, lines = coordinates[axis], some_lines(values, axis)
@@ -51,6 +51,14 @@ def find_spikes(
     jump = _jumps(values, at, axis, points, ORDER)
     failed = np.zeros((values.ndim, len(jump)), dtype=bool)
     failed[axis] = np.abs(jump) < AGREEMENT * np.abs(_jumps(values, at, axis, points, ORDER // 2))
+    skew = _windows(values, at, axis, 2) @ [
+        -1,
+        2,
+        0,
+        -2,
+        1,
+    ]  # twice the jump at a step, 0 at a spike
+    failed[axis] |= np.abs(skew) > np.abs(jump)
     for other in set(range(values.ndim)) - {axis}:
         if len(coordinates[other]) > 2 * ORDER:
             failed[other] = _largest_jump(values, at, other, coordinates[other]) < np.abs(jump) / 3

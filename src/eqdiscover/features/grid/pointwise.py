@@ -16,6 +16,7 @@ from eqdiscover.features.base import Features, columns, sample_points
 from eqdiscover.features.grid.survey import Block, Survey
 from eqdiscover.features.regression import BLOCK_ROWS, Rows
 
+VANISHING = 1e-6
 ERROR_STRIDE = 5  # the sizes of noise and error need only some of the rows
 
 
@@ -65,18 +66,27 @@ class _Lattice:
         rng: np.random.Generator,
     ) -> None:
         nodes = _thinned(block, schemes, max_rows)
+        self._variables = variables
         self.count = math.prod(map(len, nodes))
         mesh = np.meshgrid(*map(np.take, block.coordinates, nodes), indexing="ij")
         self.places = {axis: at.ravel() for axis, at in zip(variables.axes, mesh, strict=True)}
         main = cache(lambda axis, order: schemes[axis].main(order, nodes[axis]))
         check = cache(lambda axis, order: schemes[axis].check(order, nodes[axis]))
-        noisier = {
-            name: values + block.noise[name].level * rng.standard_normal(values.shape, np.float32)
-            for name, values in block.fields.items()
-        }
+        noisier = {n: _perturbed(v, block.noise[n].level, rng) for n, v in block.fields.items()}
         self.main = _Jets(variables, block.fields, main)
         self.check = _Jets(variables, block.fields, check)
         self.noisier = _Jets(variables, noisier, main)
+
+    def relative_error(self, name: str) -> float:
+        """A derivative that is zero, as in a steady field, is compared with the field's own scale."""
+        values, derivative = self.main[name], self._variables.derivative(name)
+        assert derivative is not None
+        spans = [np.ptp(places) or 1.0 for places in self.places.values()]
+        scale = np.linalg.norm(self.main[derivative.field]) / np.prod(
+            np.power(spans, derivative.orders)
+        )
+        errors = [np.linalg.norm(jets[name] - values) for jets in (self.noisier, self.check)]
+        return math.hypot(*errors) / (float(np.linalg.norm(values) + VANISHING * scale) or 1.0)
 
     def read(self, jets: _Jets, names: Sequence[str], rows: slice) -> dict[str, Array]:
         return {n: (self.places[n] if n in self.places else jets[n])[rows] for n in names}
@@ -134,15 +144,14 @@ class PointwiseFeatures(Features):
 
     def relative_error(self, names: Sequence[str]) -> float:
         """The largest share of any of these derivatives that noise and the scheme's error make."""
-        worst = 0.0
-        for lattice in self._lattices:
-            for name in names:
-                values = lattice.main[name]
-                error = math.hypot(
-                    *(np.linalg.norm(j[name] - values) for j in (lattice.noisier, lattice.check))
-                )
-                worst = max(worst, error / float(np.linalg.norm(values)) if error else 0.0)
-        return worst
+        return max(lattice.relative_error(name) for lattice in self._lattices for name in names)
+
+
+def _perturbed(values: Array, level: float, rng: np.random.Generator) -> Array:
+    """With a second helping of its noise, which is at least that of floating-point rounding."""
+    level = max(level, np.finfo(float).eps * max(values.max(), -values.min()))
+    draw = np.multiply(rng.standard_normal(values.shape, np.float32), level, dtype=float)
+    return np.add(draw, values, out=draw)
 
 
 def _thinned(block: Block, schemes: Sequence[Scheme], max_rows: int) -> list[Array]:

@@ -41,8 +41,11 @@ class Block:
     rounding: Mapping[str, Array]
 
     def noisier_than(self, share: float) -> bool:
-        """Whether any field's noise is above this share of its range."""
-        return any(self.noise[name].level > share * np.ptp(v) for name, v in self.fields.items())
+        """Whether any field's noise is above this share of its range, and above rounding."""
+        return any(
+            self.noise[name].level > share * np.ptp(values) + 1e-14 * abs(values.flat[0])
+            for name, values in self.fields.items()
+        )
 
     def cropped(self, box: gaps.Box) -> "Block":
         fields, bridged, rounding = (

@@ -27,6 +27,7 @@ from eqdiscover.features.weak.axis import (
 from eqdiscover.features.weak.covariance import residual_covariance
 from eqdiscover.features.weak.resolution import FEWEST_ROWS, resolution, row_counts
 from eqdiscover.features.weak.tile import Tile
+from eqdiscover.result import Verdict
 
 TILE_ROWS = 900
 TILE_NODES = 800_000
@@ -35,7 +36,8 @@ PROBED_NODES = 400_000
 NOISELESS = 1e-6
 JITTER_NOISE = 1e-3
 HEAVY_NOISE = 0.01
-REFINABLE_VALUES = 30_000
+REFINABLE_SERIES = 30_000
+REFINABLE_GRID = 5000
 SKETCH_HEADROOM = 1.25
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
@@ -101,17 +103,18 @@ class WeakFeatures(Features):
         self._whitened_for: Equation | None = None
         self._factors: list[Array] = []
 
-    def worth_refining(self, decided: bool) -> bool:
-        """A short time series gives few rows, and a joint fit draws more from a noisy one."""
-        blocks = self._survey.blocks
-        if self._survey.variables.space or self.error_model != "whitened":
-            return False
-        if decided and not any(block.noisier_than(HEAVY_NOISE) for block in blocks):
-            return False
+    def worth_refining(self, verdicts: Sequence[Verdict]) -> bool:
+        """A time series or a small grid gives few rows, and a joint fit draws more from it."""
+        blocks, space = self._survey.blocks, self._survey.variables.space
         plain = all(noise.is_plain for block in blocks for noise in block.noise.values())
         intact = not any(block.bridged or block.rounding for block in blocks)
+        if not (plain and intact and self.error_model == "whitened") or "poor_fit" in verdicts:
+            return False
         values = sum(field.size for block in blocks for field in block.fields.values())
-        return plain and intact and values <= REFINABLE_VALUES
+        if space:
+            return "ambiguous" in verdicts and values <= REFINABLE_GRID
+        heavy = any(block.noisier_than(HEAVY_NOISE) for block in blocks)
+        return ("ambiguous" in verdicts or heavy) and values <= REFINABLE_SERIES
 
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator

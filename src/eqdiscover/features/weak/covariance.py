@@ -45,7 +45,8 @@ def _loads(tile: Tile, jets: Jets, equation: Equation) -> dict[str, dict[Orders,
                     moved = [total - part for total, part in zip(inside, kept, strict=True)]
                     ways = math.prod(map(math.comb, inside, kept)) * (-1) ** sum(moved)
                     load = _differentiated(tile, values, moved) * (coefficient * factor * ways)
-                    loads[field][tuple(np.add(outside, kept).tolist())] += load
+                    orders = tuple(np.add(outside, kept).tolist())
+                    loads[field][orders] = loads[field][orders] + load
     return loads
 
 
