@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray
 
+from benchmarks import sensor_suite
 from eqdiscover import pipeline
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.library import LibraryOptions, build_question
@@ -100,6 +101,13 @@ def test_a_known_form_is_judged_and_not_changed():
     assert finding.verdict == "poor_fit"
 
 
+def test_wide_gaps_do_not_trap_the_coefficients_near_zero():
+    system = next(s for s in sensor_suite.TUNED if s.name == "Kuramoto-Sivashinsky")
+    observations = sensor_suite.readings(system, sensor_suite.Layout(20, 60, 0.03), seed=100)
+    (finding,), _, _ = refined(observations, only=["u*u_x", "u_xx", "u_xxxx"])
+    assert_found(finding, system.texts[0], 0.02)
+
+
 def test_a_single_mode_is_ambiguous():
     (finding,), _, _ = refined(sensors(lambda t, x: np.exp(-t) * np.sin(x)))
     assert finding.verdict == "ambiguous"
@@ -160,6 +168,12 @@ def test_constants_inside_evolved_terms_are_refitted():
     ((term, coefficient),) = finding.equation.by_term().items()
     assert float(term.args[0] / parse("x")) == pytest.approx(1.5, rel=0.01)
     assert coefficient == pytest.approx(-1, rel=0.02)
+
+
+def test_a_truncated_series_is_not_supported():
+    pendulum = series(["a_tt = -sin(a) - 0.1*a_t"], {"a": 2.5, "a_t": 0}, 30, 3000, noise=0.1)
+    (finding,), _, _ = refined(pendulum, "a_tt")
+    assert finding.verdict != "supported"
 
 
 def test_two_stds_cover_the_truth():

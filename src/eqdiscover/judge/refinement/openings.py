@@ -67,12 +67,10 @@ class Openings:
         orders = {index: space.order((index,)) for index in space.pool}
         plain = [i for i, order in orders.items() if order < 2 or space.columns[i].term.is_Symbol]
         tops = sorted({max(order, LOW_ORDER) for order in orders.values()}, reverse=True)
-        pools = [
-            tuple(i for i in plain if least <= orders[i] <= top) for least in (1, 0) for top in tops
-        ]
-        return [
-            m for m in dict.fromkeys(self._plain.rich(RICH_TERMS, p) for p in pools or [()]) if m
-        ]
+        spans = [(least, top) for least in (1, 0) for top in tops] or [(0, 0)]
+        pools = [tuple(i for i in plain if least <= orders[i] <= top) for least, top in spans]
+        models = dict.fromkeys(self._plain.rich(RICH_TERMS, pool) for pool in pools)
+        return [model for model in models if model]
 
     def _boosted(self, model: Model) -> Fit | None:
         """A fit that starts from right-hand sides several times the size of their targets.
@@ -102,13 +100,12 @@ class Openings:
         return None if model in self._fits else self._enter(self._loosened(model))
 
     def _enter(self, start: State) -> Fit | None:
+        """Fit a state if that may add anything, and keep the better of its model's fits."""
         scores = [found.score for found in self.ranked()]
         known = self._fits.get(start.model)
-        if (
-            (scores and not self._fit.within(EXPLORING))
-            or (known and _promising(known))
-            or not self._space.eligible(start.model)
-        ):
+        if not self._space.eligible(start.model) or (known and _promising(known)):
+            return None
+        if scores and not self._fit.within(EXPLORING):
             return None
         fits = filter(None, [known, self._fit(start, goal=min(scores, default=np.inf))])
         self._fits[start.model] = min(fits, key=lambda found: found.score, default=None)

@@ -12,6 +12,7 @@ from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.spline.builder import SplineFeatures
 from eqdiscover.features.spline.smoothing import Smoothed, smooth
+from eqdiscover.judge.refinement.beyond import wanted_beyond
 from eqdiscover.judge.refinement.constants import widened_stds
 from eqdiscover.judge.refinement.contest import Contest
 from eqdiscover.judge.refinement.fitting import Fit, Fitter, converged
@@ -85,7 +86,7 @@ def _smoothed(
 
 def _outcome(contest: Contest, openings: Openings) -> Outcome:
     rivals = simplest_and_rivals(contest) if contest.space.pool and not contest.loose else []
-    chosen = contest.best
+    chosen, thorough = contest.best, contest.fit.within(1)
     if contest.loose and not chosen.model:  # the best attempt says more than an empty equation
         chosen = next((found for found in openings.ranked() if found.model), chosen)
     return Outcome(
@@ -93,8 +94,9 @@ def _outcome(contest: Contest, openings: Openings) -> Outcome:
         rivals,
         contest.ranked(),
         contest.forecast,
+        wanted=None if contest.loose else wanted_beyond(contest.best, contest.fit),
         loose=contest.loose,
-        thorough=contest.fit.within(1),
+        thorough=thorough,
     )
 
 

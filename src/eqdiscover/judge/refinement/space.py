@@ -1,6 +1,7 @@
 """The models that the refinement chooses among."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -56,6 +57,14 @@ class Space:
         if column.term not in self.questions[column.equation].excluded:
             self.pool = merged(self.pool, [index])
         return index
+
+    def widened(self, columns: Iterable[Column]) -> "Space":
+        """A copy that offers these columns too."""
+        wide = copy(self)
+        wide.columns, wide._indices = list(self.columns), dict(self._indices)
+        for column in columns:
+            wide.offer(column)
+        return wide
 
     def evolved(self, index: int) -> bool:
         return index >= self._library_size

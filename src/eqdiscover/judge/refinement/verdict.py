@@ -8,6 +8,7 @@ import sympy
 
 from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.arrays import Array
+from eqdiscover.judge.refinement.beyond import Wanted
 from eqdiscover.judge.refinement.fitting import TERM_PRICE, Fit
 from eqdiscover.judge.refinement.forecast import Forecast, plain_forecast
 from eqdiscover.judge.refinement.posedness import ill_posed
@@ -27,6 +28,7 @@ class Outcome:
 
     `others` are the fits on the leader's mesh, and `forecast` gives the linearisation there. It is
     `loose` if the equations cannot hold exactly, and `thorough` if every rival was tried.
+    `wanted` is a term from outside the library that does as well or better.
     """
 
     chosen: Fit
@@ -35,6 +37,7 @@ class Outcome:
     rivals: Sequence[Fit]
     others: Sequence[Fit]
     forecast: Callable[[], Forecast]
+    wanted: Wanted | None
     loose: bool
     thorough: bool
 
@@ -86,6 +89,11 @@ class Outcome:
                 advice = f"the data asks for a term like {text(term, 4)}, so allow that"
             subject = "this form" if known else "the best attempt"
             return f"No solution of {subject} comes within the noise of the readings: {advice}."
+        if self.wanted and self.wanted.proven and self.wanted.column.equation == index:
+            return (
+                f"The readings ask for a term like {text(self.wanted.column.term, 4)}, from "
+                "outside the library: try other functions through library.extra, or method=gep."
+            )
         if not equation.terms:
             return (
                 f"No term explains any of {text(equation.lhs, 4)} beyond chance: check that the "
@@ -97,6 +105,9 @@ class Outcome:
         if rivals:
             rival = f"{text(rivals[0].lhs, 4)} = {rivals[0].rhs_text(4)}"
             return f"The readings cannot tell this equation from {rival}"
+        if self.wanted and self.wanted.column.equation == index:
+            outsider = text(self.wanted.column.term, 4)
+            return f"A term from outside the library, {outsider}, fits as well as a chosen one"
         weak = np.abs(equation.coefficients) < NEEDED * np.array(equation.stds)
         if weak.any():
             return (
