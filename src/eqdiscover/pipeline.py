@@ -13,8 +13,8 @@ from eqdiscover.errors import require_amount, require_whole
 from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder, Features
 from eqdiscover.features.table import TableFeatures
-from eqdiscover.judge.hearing import judge
 from eqdiscover.judge.readings import axis_orders, settle_axis_order, settle_time_order
+from eqdiscover.judge.ruling import judge
 from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.problems.base import Case, Problem

@@ -39,7 +39,7 @@ def find_artefact(
     significant = selector.price * chosen.variance + NUMERICAL_FLOOR / 1e4
     if not chosen.subset or chosen.excess > LARGEST:
         return None
-    for fit in _cores(selector.design, chosen):
+    for fit in [chosen] if question.known_form else _cores(selector.design, chosen):
         if fit.misfit < significant:
             break
         core = replace(selector.design.equation(fit), lhs=question.target)

@@ -46,14 +46,13 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
         return "poor_fit", reason
     if reason := _why_ambiguous(evidence):
         return "ambiguous", reason
-    ending = (
-        ""
-        if evidence.question.known_form
-        else ", and no other equation in the library fits as well"
-    )
+    reason = "The equation explains the data down to its noise and numerical error"
+    if evidence.question.known_form:
+        return "supported", f"{reason}, and needs each of its terms."
+    unseen = float(f"{100 * math.sqrt(evidence.blind**2 + evidence.tolerance):.1g}")
     return "supported", (
-        "The equation explains the data down to its noise and numerical error, "
-        f"with every term needed{ending}."
+        f"{reason}, needs each of its terms and has no rival; only an effect under about "
+        f"{unseen:g}% of the left side could have been missed."
     )
 
 

@@ -23,8 +23,8 @@ def find_spikes(
     """The indices of further spikes in a finite field, sought along `axis` away from its ends.
 
     A spike stands out from interpolation by as much at high order as at low, whereas a smooth peak
-    stands out far less. It does so along every axis, and evenly on both sides, whereas a front does not. The tests are
-    waived along an axis where a `bridged` neighbour has leant towards the spike.
+    stands out far less. It does so along every axis and alike on both sides, whereas a front does
+    not. The tests are waived along an axis where a `bridged` neighbour has leant towards the spike.
     """
     points, lines = coordinates[axis], some_lines(values, axis)
     half = fitting_order(len(points)) // 2

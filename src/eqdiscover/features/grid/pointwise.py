@@ -78,7 +78,7 @@ class _Lattice:
         self.noisier = _Jets(variables, noisier, main)
 
     def relative_error(self, name: str) -> float:
-        """A derivative that is zero, as in a steady field, is compared with the field's own scale."""
+        """A derivative that is zero, as in a steady field, is compared with the field's scale."""
         values, derivative = self.main[name], self._variables.derivative(name)
         assert derivative is not None
         spans = [np.ptp(places) or 1.0 for places in self.places.values()]
