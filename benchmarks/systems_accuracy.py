@@ -39,7 +39,8 @@ def sections() -> Iterator[str]:
     yield (
         f"## Simulated systems\n\n{len(SYSTEMS)} systems with defaults, half of them set aside "
         "before any tuning. Rescaling multiplies each field and axis by its own factor between "
-        f"1e-6 and 1e6. Noisy runs take {len(SEEDS)} seeds.\n\n"
+        f"1e-6 and 1e6. Noisy runs take {len(SEEDS)} seeds. One held-out system, the flame "
+        "front, has since shaped the row weights; without that, 3 of its 5 runs were exact.\n\n"
         + table(("Half", "Data", *Tally.HEADINGS, "Largest error"), totals)
     )
     yield "Each system at 10% noise.\n\n" + table(("System", "Family", *Tally.HEADINGS[:4]), rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
@@ -15,7 +16,7 @@ from eqdiscover.features.base import FeatureBuilder, Features
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.judge.readings import axis_orders, settle_axis_order, settle_time_order
 from eqdiscover.judge.ruling import judge
-from eqdiscover.methods.base import Method
+from eqdiscover.methods.base import Method, Proposal
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
@@ -106,20 +107,30 @@ class _Pipeline:
         with timed(self._seconds, "method"):
             proposals = [method.propose(features, question, rng) for question in questions]
         with timed(self._seconds, "judge"):
-            findings = tuple(map(judge, [features] * len(questions), questions, proposals))
-            details, noise = features.details(), features.noise
-            verdicts = [finding.verdict for finding in findings]
-            if self._settings.refine and features.worth_refining(verdicts):
-                with importing():
-                    from eqdiscover.judge.refinement import refinable, refine
-
-                if refinable(observations, questions):
-                    findings, more, inferred = refine(
-                        observations, questions, findings, proposals, features
-                    )
-                    details, noise = (*details, *more), inferred or noise
-        for proposal, finding in zip(proposals, findings, strict=True):
+            findings = tuple(map(partial(judge, features), questions, proposals))
+            notes, details = features.notes, features.details()
+            result = Result(findings, features.name, method.name, features.noise, notes, details)
+            if self._settings.refine and features.worth_refining([f.verdict for f in findings]):
+                result = _refined(result, observations, questions, proposals, features)
+        details = result.details
+        for proposal, equation in zip(proposals, result.equations, strict=True):
             details += proposal.details
-            if proposal.conclude:
-                details += (proposal.conclude(finding.equation),)
-        return Result(findings, features.name, method.name, noise, features.notes, details)
+            details += (proposal.conclude(equation),) if proposal.conclude else ()
+        return replace(result, details=details)
+
+
+def _refined(
+    result: Result,
+    observations: Observations,
+    questions: Sequence[Question],
+    proposals: Sequence[Proposal],
+    features: Features,
+) -> Result:
+    with importing():
+        from eqdiscover.judge.refinement import refinable, refine
+
+    if not refinable(observations, questions):
+        return result
+    findings, more, noise = refine(observations, questions, result.findings, proposals, features)
+    details = (*result.details, *more)
+    return replace(result, findings=findings, details=details, noise=noise or result.noise)

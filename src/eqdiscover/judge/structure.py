@@ -85,14 +85,9 @@ def structured_share(regression: Regression, weights: Array) -> float:
         return 0.0
     neighbours = _nearest_neighbours(regression)
     products = residual * residual[neighbours]
-    chance = 4 * np.sqrt(2 * np.square(products).sum())
-    return float(
-        np.clip(
-            (products.sum() - min(chance, 0.6 * np.abs(products).sum())) / (residual @ residual),
-            0,
-            1,
-        )
-    )
+    # With few rows, chance would excuse even neighbours that always agree.
+    chance = min(4 * np.sqrt(2 * np.square(products).sum()), 0.6 * np.abs(products).sum())
+    return float(np.clip((products.sum() - chance) / (residual @ residual), 0, 1))
 
 
 @lru_cache(maxsize=4)
@@ -101,9 +96,7 @@ def _nearest_neighbours(regression: Regression) -> Array:
         from scipy.spatial import KDTree
 
     places = np.column_stack(list(regression.kept.places.values()))
-    places = (places - places.mean(axis=0)) / np.where(
-        np.ptp(places, axis=0), places.std(axis=0), 1
-    )
+    places = places / np.where(np.ptp(places, axis=0), places.std(axis=0), 1)
     # An approximate neighbour does as well, and keeps tables of many columns quick.
     pairs = KDTree(places).query(places, k=2, eps=1.0)[1]
     return np.where(pairs[:, 0] == np.arange(len(places)), pairs[:, 1], pairs[:, 0])

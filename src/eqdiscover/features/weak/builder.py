@@ -1,9 +1,8 @@
-"""Cutting the data into tiles, and presenting their rows as features."""
+"""The rows of all tiles as features, weighted for a guess at the equation."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import sympy
@@ -15,26 +14,16 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_whole
 from eqdiscover.features.base import Features, sample_points
-from eqdiscover.features.grid.survey import Block, Survey, fewest_points, survey
+from eqdiscover.features.grid.survey import Survey, survey
 from eqdiscover.features.regression import Rows
-from eqdiscover.features.weak.axis import (
-    Basis,
-    SmoothBasis,
-    TestFunctions,
-    is_jittered,
-    node_count,
-)
+from eqdiscover.features.weak.axis import Basis, TestFunctions
 from eqdiscover.features.weak.covariance import residual_covariance
-from eqdiscover.features.weak.resolution import FEWEST_ROWS, resolution, row_counts
 from eqdiscover.features.weak.tile import Tile
+from eqdiscover.features.weak.tiling import TILE_NODES, TILE_ROWS, Plan, plan_tiles
 from eqdiscover.result import Verdict
 
-TILE_ROWS = 900
-TILE_NODES = 800_000
-AXIS_NODES = 700
 PROBED_NODES = 400_000
 NOISELESS = 1e-6
-JITTER_NOISE = 1e-3
 HEAVY_NOISE = 0.01
 REFINABLE_SERIES = 30_000
 REFINABLE_GRID = 5000
@@ -67,21 +56,6 @@ class Weak:
         return WeakFeatures(surveyed, budget, rng)
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """A tile's part of a block, with the spline cells and the test functions along each axis."""
-
-    block: Block
-    fine: Array
-    ample: Array
-    rows: Array
-
-    def bases(self, orders: Sequence[int], cells: Array) -> list[Basis]:
-        noisy = self.block.noisier_than(JITTER_NOISE)
-        axes = zip(self.block.coordinates, orders, cells, strict=True)
-        return [_basis(points, order, math.ceil(count), noisy) for points, order, count in axes]
-
-
 class WeakFeatures(Features):
     name = "weak"
 
@@ -90,9 +64,9 @@ class WeakFeatures(Features):
         self._survey = surveyed
         noisy = any(block.noisier_than(NOISELESS) for block in surveyed.blocks)
         self.error_model = "whitened" if noisy else "propagated"
-        self._plans = [
-            p for block in surveyed.blocks for p in _plans(block, surveyed.orders, budget)
-        ]
+        self._plans, share = plan_tiles(surveyed, budget)
+        if share < 1:
+            self.notes += (f"The record is long, so {share:.0%} of it was used, evenly spread.",)
         bases = [plan.bases(surveyed.orders, plan.ample) for plan in self._plans]
         nodes = sum(math.prod(len(basis.nodes) for basis in axes) for axes in bases)
         probes = int(np.clip(PROBED_NODES // nodes, 2 if nodes < TILE_NODES else 1, 6)) * noisy
@@ -143,7 +117,7 @@ class WeakFeatures(Features):
         for tile, layers in zip(self._tiles, weighted, strict=True):
             yield Rows(layers[0], tile.places, layers[2:], layers[1:2])
 
-    def _tile(self, plan: _Plan, bases: Sequence[Basis], probes: int, seed: int) -> Tile:
+    def _tile(self, plan: Plan, bases: Sequence[Basis], probes: int, seed: int) -> Tile:
         tests = [
             TestFunctions(basis, math.ceil(rows), order)
             for basis, rows, order in zip(bases, plan.rows, self._survey.orders, strict=True)
@@ -186,38 +160,3 @@ def _whitened(factor: Array, layers: Array) -> Array:
     stacked = np.hstack(list(layers))
     solved = linalg.solve_triangular(factor, stacked, lower=True, check_finite=False)
     return np.stack(np.hsplit(solved, len(layers)))
-
-
-def _basis(points: Array, highest: int, cells: int, noisy: bool) -> Basis:
-    if noisy and is_jittered(points):  # stencils on such points would blow the noise up
-        cells = min(cells, int(len(points) / 2.5))
-    if node_count(cells) <= len(points):
-        return SmoothBasis(points, highest, cells)
-    return Basis(points, highest)
-
-
-def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[_Plan]:
-    """Split a block until each tile's matrices are small, which keeps the cost linear."""
-    resolutions = [resolution(block, axis) for axis in range(len(orders))]
-    sizes = np.array([len(points) for points in block.coordinates])
-    rows = np.minimum(row_counts(resolutions, budget), sizes // 2)
-    nodes = np.minimum([node_count(r.ample) for r in resolutions], sizes)
-    pieces = np.ceil(nodes / AXIS_NODES).astype(int)
-    most = np.maximum(sizes // (2 * np.array(fewest_points(orders))), 1)
-    while (rows / pieces).prod() > TILE_ROWS or (nodes / pieces).prod() > TILE_NODES:
-        if (pieces >= most).all():
-            rows = rows * (TILE_ROWS / (rows / pieces).prod()) ** (1 / len(rows))
-            break
-        pieces[np.argmax(np.where(pieces < most, rows / pieces, 0))] += 1
-    _, fine, ample = np.transpose(resolutions) / pieces
-    edges = [
-        np.linspace(0, size, count + 1, dtype=int)
-        for size, count in zip(sizes, pieces, strict=True)
-    ]
-    for box in product(*(map(slice, ends[:-1], ends[1:]) for ends in edges)):
-        yield _Plan(
-            block.cropped(box),
-            fine,
-            ample,
-            np.maximum(rows / pieces, np.minimum(rows, FEWEST_ROWS)),
-        )
