@@ -17,6 +17,7 @@ from eqdiscover.features.weak.axis import FIELD_DEGREE, SplineFit, field_knots
 LADDER_RATIO = 1.2
 FEWEST_CELLS = 4
 LADDER_VALUES = 25_000
+LONGEST_STRETCH = 25_000
 NUMERICAL_NOISE = 1e-7
 MAIN_SHARE = 0.9
 FEWEST_ROWS = 6
@@ -35,6 +36,19 @@ class Resolution(NamedTuple):
 
 
 def resolution(block: Block, axis: int) -> Resolution:
+    """A very long axis is judged by its first and its middle stretch."""
+    size = len(block.coordinates[axis])
+    if size <= 2 * LONGEST_STRETCH:
+        return _resolution(block, axis)
+    found = []
+    for start in (0, size // 2):
+        box = [slice(None)] * len(block.coordinates)
+        box[axis] = slice(start, start + LONGEST_STRETCH)
+        found.append(_resolution(block.cropped(tuple(box)), axis))
+    return Resolution(*(np.max(found, axis=0) * size // LONGEST_STRETCH).tolist())
+
+
+def _resolution(block: Block, axis: int) -> Resolution:
     points = block.coordinates[axis]
     most = len(points) // 2 - FIELD_DEGREE // 2
     steps = max(math.ceil(math.log(max(most, 1) / FEWEST_CELLS, LADDER_RATIO)), 0)

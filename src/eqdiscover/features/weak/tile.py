@@ -71,7 +71,7 @@ class Tile:
         self._checked = bool(block.rounding) or not all(basis.smoothed for basis in bases)
         self._averages: dict[sympy.Expr, Array] = {}
         self._roots = cache(self._noise_roots)
-        self._responses = cache(self._response)
+        self._overlaps = cache(self._overlap)
         centres = np.meshgrid(*(test.centres for test in tests), indexing="ij")
         self.places = {axis: at.ravel() for axis, at in zip(variables.axes, centres, strict=True)}
         self.count = centres[0].size
@@ -111,14 +111,8 @@ class Tile:
     def covariance(self, first: Derivative, second: Derivative) -> Array:
         """Between the noises in two derivatives of one field, at each node."""
         orders = enumerate(zip(first.orders, second.orders, strict=True))
-        return self.variance(first.field) * outer(
-            [
-                np.einsum(
-                    "ij,ij->i", *(self._responses(first.field, axis, order) for order in pair)
-                )
-                for axis, pair in orders
-            ]
-        )
+        factors = [self._overlaps(first.field, axis, *pair) for axis, pair in orders]
+        return self.variance(first.field) * outer(factors)
 
     def _layers(self, expressions: Sequence[sympy.Expr]) -> Iterator[Array]:
         parts = [integrands(expression, self.variables) for expression in expressions]
@@ -188,8 +182,12 @@ class Tile:
             for axis, basis in enumerate(self.bases)
         ]
 
-    def _response(self, field: str, axis: int, order: int) -> Array:
-        """From unit white values to the noise in a derivative at the nodes."""
-        matrix = self.bases[axis].derivative(order, False)
-        matrix = np.eye(self.shape[axis]) if matrix is None else matrix
-        return coloured(matrix, self._roots(field)[axis])
+    def _overlap(self, field: str, axis: int, *orders: int) -> Array:
+        """Along one axis, the covariance that unit noise gives two derivatives at each node."""
+        basis, root = self.bases[axis], self._roots(field)[axis]
+        matrices = (basis.derivative(order, False) for order in orders)
+        first, second = (
+            coloured(np.eye(self.shape[axis]) if matrix is None else matrix, root)
+            for matrix in matrices
+        )
+        return np.einsum("ij,ij->i", first, second)

@@ -15,7 +15,8 @@ from eqdiscover.features.weak.resolution import FEWEST_ROWS, resolution, row_cou
 TILE_ROWS = 900
 TILE_NODES = 800_000
 AXIS_NODES = 700
-MOST_TILES = 36
+SERIES_NODES = 300
+MOST_TILES = 48
 JITTER_NOISE = 1e-3
 
 
@@ -54,9 +55,10 @@ def _plans(block: Block, orders: Sequence[int], budget: int) -> Iterator[Plan]:
     """`budget` is the number of rows to aim at in the whole block."""
     resolutions = [resolution(block, axis) for axis in range(len(orders))]
     sizes = np.array([len(points) for points in block.coordinates])
+    budget = budget if len(sizes) > 1 else max(budget, sizes[0])  # rows are cheap in a series
     rows = np.minimum(row_counts(resolutions, budget), sizes // 2)
     nodes = np.minimum([node_count(r.ample) for r in resolutions], sizes)
-    pieces = np.ceil(nodes / AXIS_NODES).astype(int)
+    pieces = np.ceil(nodes / (AXIS_NODES if len(sizes) > 1 else SERIES_NODES)).astype(int)
     most = np.maximum(sizes // (2 * np.array(fewest_points(orders))), 1)
     while (rows / pieces).prod() > TILE_ROWS or (nodes / pieces).prod() > TILE_NODES:
         if (pieces >= most).all():
