@@ -17,7 +17,7 @@ ERROR_ALLOWANCE = 9.0
 SIMULATION_ERROR = 3e-3**2
 LEAST_CORRELATION = 0.7  # of a table's two sides, whose noise nothing else measures
 TELLING = 0.2
-BLIND_SHARE = 0.1
+BLIND_SHARE = 0.07
 
 
 @dataclass(frozen=True)

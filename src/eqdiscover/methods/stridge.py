@@ -72,13 +72,15 @@ class Stridge:
             for lam in lambdas
         ]
         shares = np.array([system.least_squares(support) for support in best])
+        winner = min(best, key=system.score)
+        winners = [index for index, support in enumerate(best) if support == winner]
         sweep = LambdaSweep(
             question.target,
             question.terms,
             np.array(lambdas, dtype=float),
             shares * regression.norms[-1] / regression.norms[:-1],
             shares,
-            int(np.argmin([system.score(support) for support in best])),
+            winners[len(winners) // 2],
         )
         supports = system.visited if self.tol is None else dict.fromkeys(best)
         candidates = tuple(tuple(question.terms[i] for i in support) for support in supports)
