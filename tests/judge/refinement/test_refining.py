@@ -176,6 +176,12 @@ def test_a_truncated_series_is_not_supported():
     assert finding.verdict != "supported"
 
 
+def test_another_name_for_a_chosen_term_casts_no_doubt():
+    (finding,), _, _ = refined(series(["x_t = x - 0.1*x**2"], {"x": 0.3}, 8, 60, noise=0.01))
+    assert_found(finding, "x_t = x - 0.1*x**2", 0.02)
+    assert finding.verdict == "supported"
+
+
 def test_two_stds_cover_the_truth():
     scores = []
     for seed in range(40):

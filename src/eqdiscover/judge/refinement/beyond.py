@@ -1,6 +1,7 @@
 """Whether a term just outside the library does better, as it will for a truncated series."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from eqdiscover.judge.omissions import sentinels
@@ -9,6 +10,7 @@ from eqdiscover.judge.refinement.forecast import joint_forecast
 from eqdiscover.judge.refinement.space import Column, merged
 
 TRIALS = 2
+SAME = 1e-4
 MARGIN = 5.0  # in score: many terms are tried
 
 
@@ -32,8 +34,10 @@ def wanted_beyond(best: Fit, fit: Fitter) -> Wanted | None:
         return None
     state = replace(best.state, space=wide)
     forecast = joint_forecast(state)
+    # Where u is positive, u*abs(u) is only another name for u**2.
+    novel = forecast.novelty(model, added) > SAME * forecast.novelty((), added)
     bases = [model, *(merged(set(model) - {index}) for index in model if index not in space.fixed)]
-    others = [merged(base, [index]) for base in bases for index in added]
+    others = [merged(base, [index]) for base in bases for index in compress(added, novel)]
     scores = {other: forecast.energy(other) + price(wide, other) for other in [model, *others]}
     wanted = None
     for other in sorted(others, key=scores.__getitem__)[:TRIALS]:
