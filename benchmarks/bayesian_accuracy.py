@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from benchmarks.markdown import table
 from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
 from eqdiscover.methods.blr import Blr
@@ -67,7 +68,7 @@ def _beside_the_authors() -> str:
         "our runs. The last four columns describe the BNN's sampler: R-hat and the effective "
         "sample size are medians over the predicted field. The network's size and priors were "
         "chosen on these files.\n\n"
-    ) + _table(
+    ) + table(
         ["File, noise", "Authors", *builders, "Acceptance", "Divergences", "R-hat", "ESS"], rows
     )
 
@@ -90,7 +91,7 @@ def _verdicts(groups: dict[str, list[Sensors]]) -> str:
         "Nine runs a row: three problems at three noise levels, and three fresh layouts of "
         "each. Coverage counts the coefficients of the runs with the right terms, and the "
         "error is the geometric mean over all runs.\n\n"
-    ) + _table(["Settings", "Data", *headings], rows)
+    ) + table(["Settings", "Data", *headings], rows)
 
 
 def _tally(results: Sequence[Result]) -> list[object]:
@@ -118,8 +119,3 @@ def _preset(problem: Sensors, features: BayesianNetwork | PlainNetwork) -> Setti
     )
     library, method = LibraryOptions(**paper["library"]), Blr(**rule["method"])
     return Settings(features=features, method=method, library=library, refine=paper["refine"])
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.interpolate import RectBivariateSpline
 
+from benchmarks.markdown import table
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.solvers.integrate import simulate
@@ -109,5 +110,4 @@ def readings(system: System, layout: Layout, seed: int) -> Observations:
 
 
 def section(title: str, method: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = ["| " + " | ".join(row) + " |" for row in [headings, ["---"] * len(headings), *rows]]
-    return "\n".join([f"## {title}\n", f"{method}\n", *lines])
+    return f"## {title}\n\n{method}\n\n{table(headings, rows)}"

@@ -118,7 +118,8 @@ def _systems_section(*halves: dict[suite.System, list[Trial]]) -> str:
         "Sensors: twelve simulated systems",
         "Default settings, with `target=auto`. Each run has its own start, layout and noise, "
         "and each sensor is read 60 times. A cell gives the worst relative error of a coefficient, "
-        "and the verdict unless it is `supported`.",
+        "and the verdict unless it is `supported`. A miss in the held-out half, which otherwise "
+        "was exact in 17 of 18 runs, has shaped the starting fields; these seeds are fresh.",
         ["System", "Equation", "Set", *map(str, suite.LAYOUTS)],
         rows,
     )
