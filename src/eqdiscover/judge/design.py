@@ -115,7 +115,8 @@ def _debiased(factor: Array, noise: Array) -> Array:
 def term_cost(term: sympy.Expr, variables: Variables, evolved: bool = False) -> float:
     """What a term counts for: 1, and a little for its order and size to break ties.
 
-    An evolved term was picked from far more alternatives, so its size and constants count more.
+    An evolved term was picked from far more alternatives, so its size, poles and constants count
+    more.
     """
     nodes = list(sympy.preorder_traversal(term))
     powers = sum(
@@ -124,5 +125,6 @@ def term_cost(term: sympy.Expr, variables: Variables, evolved: bool = False) -> 
     size = len(nodes) - 1 + int(powers)
     cost = 1 + 0.06 * variables.order(term)
     if evolved:
-        return cost + 0.08 * size + 0.6 * len(term.atoms(sympy.Float))
+        poles = sum(1 for node in nodes if node.is_Pow and node.exp.is_negative)
+        return cost + 0.08 * size + 0.15 * poles + 0.6 * len(term.atoms(sympy.Float))
     return cost + 0.025 * size

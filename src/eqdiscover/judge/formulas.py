@@ -20,7 +20,7 @@ UNCLOSED = 0.02  # what one linear step may leave of a candidate's distance from
 NEAR_EXACT = 1e-3**2
 SPARE_UNKNOWNS = 2  # rounding often removes as many
 TRIAL_POINTS = 500
-BEYOND = 0.25  # of each symbol's range, on both sides
+BEYOND = 0.5  # of each symbol's range, on both sides
 SAME = 0.05
 
 
