@@ -6,6 +6,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.stopwatch import importing
 
 SAMPLED_VALUES = 20_000
+SYSTEMATIC_SHARE = 0.5
 DITHERED = 0.5  # noise of this many steps makes the rounding error independent
 
 
@@ -22,9 +23,12 @@ def rounding_step(values: Array) -> float:
 
 
 def rounding_error(values: Array, step: float) -> Array:
-    """A likeness of the rounding error: the field smoothed, and rounded again to shifted steps."""
+    """A likeness of the rounding error: the field smoothed, and rounded again to shifted steps.
+
+    Only a share of it counts as systematic. The rest averages out, and is counted as noise.
+    """
     with importing():
         from scipy import ndimage
 
     smooth = ndimage.gaussian_filter(values - values.min(), 2.0) / step + 1 / 3
-    return step * (np.round(smooth) - smooth)
+    return SYSTEMATIC_SHARE * step * (np.round(smooth) - smooth)
