@@ -185,6 +185,11 @@ def test_a_square_arrays_axis_order_is_settled_by_the_fit(burgers, swapped):
     assert ("a later axis" if swapped else "its first axis") in result.notes[-1]
 
 
+def test_a_known_form_that_is_undefined_on_the_data_is_refused(burgers):
+    with pytest.raises(UserError, match=r"log\(u\) is undefined"):
+        run(case_of(burgers).observations, Settings(library=LibraryOptions(only=["log(u)"])))
+
+
 def test_too_few_points_are_refused(burgers):
     with pytest.raises(UserError, match="axis t has 3 points"):
         attempt(case_of(burgers[:3], t=T[:3]))

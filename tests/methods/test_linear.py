@@ -43,6 +43,12 @@ def test_a_pinned_tolerance_is_obeyed_and_the_verdict_stays_honest():
     assert result.verdict == "poor_fit"
 
 
+def test_a_tolerance_that_leaves_nothing_is_not_blamed_on_the_data():
+    terms, result = found(Stridge(lam=1e-6, tol=100))
+    assert not terms
+    assert "asks for a term like a," in result.reason
+
+
 def test_a_pinned_lasso_shrinks_by_its_penalty():
     assert found(Lasso(alpha=0.2))[0] == pytest.approx({"a": 3 - 0.2 * 3.007}, abs=0.01)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from eqdiscover.algebra.equation import Equation
-from eqdiscover.judge.design import ROUNDING, Design, Fit
+from eqdiscover.judge.design import Design, Fit
 from eqdiscover.judge.search import Subset, SubsetSearch
 from eqdiscover.judge.selection import ERROR_MARGIN, EXACT, NUMERICAL_FLOOR, Selector
 
@@ -36,7 +36,7 @@ class Rivalry:
         if self._design.regression.error_model == "propagated":
             error += min(max(other.noise - chosen.noise, 0), self._excused)
         chance = RIVAL_MARGIN * (1 - extra / RIVAL_EXTRA_TERMS) * chosen.variance
-        margin = chance + chosen.excess + ERROR_MARGIN * error + EXACT + ROUNDING
+        margin = chance + chosen.excess + ERROR_MARGIN * error + EXACT
         return other.misfit <= chosen.misfit + margin
 
     def rivals(self, pool: Sequence[int]) -> list[Fit]:

@@ -3,8 +3,9 @@
 import math
 from dataclasses import replace
 
-from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.algebra.library import Question
+from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression
 from eqdiscover.judge.constants import constant_columns
@@ -27,6 +28,8 @@ def judge(features: Features, question: Question, proposal: Proposal) -> Finding
     hearing = hear(features, question, proposal)
     design, chosen, artefact = hearing.design, hearing.chosen, hearing.artefact
     regression = design.regression.subset(chosen.subset)
+    if question.known_form:
+        _require_values(regression)
     equation = _estimated(hearing, regression)
     noise_known = features.error_model != "unknown"
     tolerance = tolerated(chosen, noise_known) + (artefact.left_over if artefact else 0)
@@ -50,6 +53,15 @@ def judge(features: Features, question: Question, proposal: Proposal) -> Finding
     listed = tuple(evidence.rivals) if verdict == "ambiguous" else ()
     error = held_out_error(regression)
     return Finding(equation, verdict, reason, listed, error, evidence.correlation)
+
+
+def _require_values(regression: Regression) -> None:
+    for term, column in zip(regression.terms, regression.factor.T, strict=False):
+        if not column.any():
+            raise UserError(
+                f"{text(term, 6)} is undefined somewhere in the data, or zero everywhere. "
+                "Remove it from library.only."
+            )
 
 
 def _estimated(hearing: Hearing, regression: Regression) -> Equation:

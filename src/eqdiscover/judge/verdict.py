@@ -63,6 +63,9 @@ def tolerated(fit: Fit, noise_known: bool) -> float:
 
 def _why_poor(evidence: Evidence) -> str | None:
     fit, target = evidence.fit, text(evidence.equation.lhs, 4)
+    missing = evidence.omission if evidence.omission and evidence.omission.proven else None
+    if not evidence.equation.terms and missing and fit.excess:
+        return f"The method kept no term of {target}, yet {_term_advice(missing.term, evidence)}."
     if not evidence.equation.terms:
         return (
             f"No term explains any of {target} beyond chance: check that the data holds a signal "
@@ -75,7 +78,6 @@ def _why_poor(evidence: Evidence) -> str | None:
     drift = evidence.drift
     if drift and drift.gain * fit.residual <= tolerance:
         drift = None
-    missing = evidence.omission if evidence.omission and evidence.omission.proven else None
     if not (unexplained or drift or missing):
         return None
     # A hint that accounts for little of a large misfit would only mislead.
@@ -106,7 +108,7 @@ def _term_advice(term: sympy.Expr, evidence: Evidence) -> str:
         remedy = "raise library.max_terms"
     else:
         remedy = "try the method with its default settings, or library.only"
-    return f"it asks for a term like {text(term, 4)}, so {remedy}"
+    return f"the data asks for a term like {text(term, 4)}, so {remedy}"
 
 
 def _drift_advice(drift: Drift) -> str:

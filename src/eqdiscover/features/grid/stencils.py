@@ -37,12 +37,6 @@ def difference_matrix(
     return sparse.csr_array(entries, shape=(len(at), size))
 
 
-def central_weights(derivative: int, accuracy: int) -> Array:
-    """The central stencil for unit spacing."""
-    half = half_width(derivative, accuracy)
-    return _even_weights(2 * half + 1, derivative)[half]
-
-
 @lru_cache
 def _even_weights(width: int, derivative: int) -> Array:
     """One stencil for each place in a window of unit spacing."""
