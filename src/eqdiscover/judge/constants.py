@@ -162,8 +162,7 @@ class _Refitter:
         # A change d in a constant acts as a share of `d * leverage` of its derivative's column.
         units = design.units(full.subset)
         leverage = (fit.shares * units[: len(terms)])[owners] / units[own]
-        _, singular, right = np.linalg.svd(design.matrix[:, :-1])
-        sensitivity = np.square(right.T / np.maximum(singular, 1e-14)).sum(axis=1)
+        sensitivity = np.square(design.inverse_root()).sum(axis=1)
         steps = np.divide(
             full.shares[own], leverage, out=np.zeros(len(owners)), where=leverage != 0
         )

@@ -65,6 +65,12 @@ class Design:
         freedom = max(len(self.matrix) - len(fit.subset), 0)
         return fit.misfit <= (freedom + 2.5 * np.sqrt(2 * freedom)) * fit.variance + ROUNDING
 
+    def inverse_root(self) -> Array:
+        """A root of the inverse normal matrix: noise of unit variance gives each share a variance
+        of its row's sum of squares."""
+        _, singular, right = np.linalg.svd(self.matrix[:, :-1])
+        return right.T / np.maximum(singular, 1e-14)
+
     def vector(self, subset: Subset, shares: Array) -> Array:
         """The weights of all columns in the residual."""
         vector = np.zeros(len(self.factor))

@@ -64,9 +64,9 @@ class Rivalry:
         nominees = {
             self._pruned(fit, plain, plausible) for fit in self._nominees(plain, pool, plausible)
         }
-        noisier = [s for s in nominees if self._design.fit(s).noise > NOISIER * self._chosen.noise]
+        noisier = {s for s in nominees if self._design.fit(s).noise > NOISIER * self._chosen.noise}
         found = []
-        for subset in self._simplest(set(noisier))[:RETRIALS]:
+        for subset in self._simplest(noisier)[:RETRIALS]:
             design = weighted_for(plain.equation(plain.fit(subset)))
             if design.explained_by_chance(fit := design.fit(subset)):
                 found.append(design.equation(fit))

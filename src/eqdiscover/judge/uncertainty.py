@@ -22,8 +22,7 @@ def estimate(regression: Regression, widened: Regression) -> Equation:
     design = Design(regression)
     fit = design.fit(everything)
     wide = design if widened is regression else Design(widened)
-    _, singular, right = np.linalg.svd(wide.matrix[:, :-1])
-    inverse = right.T / np.maximum(singular, 1e-14)
+    inverse = wide.inverse_root()
     random = fit.variance * (1 + _noise_share(wide, inverse))
     systematic = (fit.error + fit.excess) / 2 + ROUNDING**2
     variances = np.square(inverse).sum(axis=1) * (random + systematic)

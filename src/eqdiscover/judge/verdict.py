@@ -10,6 +10,7 @@ from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.algebra.library import Question
 from eqdiscover.judge.design import Fit
 from eqdiscover.judge.omissions import Omission
+from eqdiscover.judge.selection import EXACT
 from eqdiscover.judge.structure import Drift
 from eqdiscover.result import Verdict
 
@@ -58,7 +59,7 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
 
 def tolerated(fit: Fit, noise_known: bool) -> float:
     """The systematic misfit that discretisation, ours or a simulation's, can account for."""
-    return ERROR_ALLOWANCE * fit.error + (SIMULATION_ERROR if noise_known else 1e-6**2)
+    return ERROR_ALLOWANCE * fit.error + (SIMULATION_ERROR if noise_known else EXACT)
 
 
 def _why_poor(evidence: Evidence) -> str | None:
