@@ -8,9 +8,9 @@ import numpy as np
 import yaml
 
 from benchmarks.markdown import table
-from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
 from eqdiscover.methods.blr import Blr
+from eqdiscover.model.library import LibraryOptions
 from eqdiscover.pipeline import Settings, solve
 from eqdiscover.problems.sensors import SYSTEMS, Sensors
 from eqdiscover.result import Result

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.parser import parse
 from eqdiscover.arrays import Array
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.parser import parse
 
 ROWS = 500
 MARGIN = 0.5

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.formulas import HELD_OUT, ROWS, TUNED_ON, Formula
 from benchmarks.gep_peers import PDES, SETTINGS, Model, Outcome, Task, gep_front, operon, solve
 from benchmarks.markdown import table
-from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.configuration import component
 from eqdiscover.features.finite_difference import FiniteDifference
+from eqdiscover.model.library import LibraryOptions
 from eqdiscover.presets import preset
 from eqdiscover.problems.advection_source import SOURCE, AdvectionSource
 from eqdiscover.questions import ask

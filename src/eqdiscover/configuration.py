@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.errors import UserError, unknown_name
+from eqdiscover.model.library import LibraryOptions
 from eqdiscover.pipeline import Settings
 from eqdiscover.presets import overridden, preset
 

@@ -8,7 +8,6 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
 from threadpoolctl import threadpool_limits
 
-from eqdiscover.algebra.library import LibraryOptions, Question
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_amount, require_whole
 from eqdiscover.features.auto import Auto
@@ -18,6 +17,7 @@ from eqdiscover.judge.readings import axis_orders, settle_axis_order, settle_tim
 from eqdiscover.judge.ruling import judge
 from eqdiscover.methods.base import Method, Proposal
 from eqdiscover.methods.stridge import Stridge
+from eqdiscover.model.library import LibraryOptions, Question
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result

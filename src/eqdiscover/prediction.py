@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
+from eqdiscover.model.equation import Equation
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import Drive
 

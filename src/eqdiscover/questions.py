@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import sympy
 
-from eqdiscover.algebra.library import LibraryOptions, Question, build_question
-from eqdiscover.algebra.parser import parse
-from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
+from eqdiscover.model.library import LibraryOptions, Question, build_question
+from eqdiscover.model.parser import parse
+from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.result import Finding
 
 Target = str | Sequence[str]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
-from eqdiscover.algebra.equation import Equation
+from eqdiscover.model.equation import Equation
 
 Verdict = Literal["supported", "ambiguous", "poor_fit"]
 VERDICTS: tuple[Verdict, ...] = ("supported", "ambiguous", "poor_fit")

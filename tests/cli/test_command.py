@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from eqdiscover.algebra.equation import Equation
+from eqdiscover.model.equation import Equation
 
 QUICK = "simulate=false"
 

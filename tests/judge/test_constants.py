@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import sympy
 
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.library import LibraryOptions
-from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.judge.constants import constant_columns, refit_constants
 from eqdiscover.judge.uncertainty import estimate
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.library import LibraryOptions
+from eqdiscover.model.parser import parse
 from eqdiscover.questions import ask
 
 TARGET = parse("s")

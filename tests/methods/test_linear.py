@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from eqdiscover.algebra.library import LibraryOptions
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import UserError
 from eqdiscover.methods.lasso import Lasso
 from eqdiscover.methods.ols import Ols
 from eqdiscover.methods.stridge import Stridge
+from eqdiscover.model.library import LibraryOptions
 from eqdiscover.pipeline import Settings, run
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.grid.stencils import is_even
 from eqdiscover.features.grid.survey import fewest_points, highest_orders, survey
+from eqdiscover.model.library import Question
 from eqdiscover.stopwatch import importing
 
 FEW_READINGS = 150

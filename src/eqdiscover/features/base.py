@@ -7,12 +7,12 @@ from typing import ClassVar, Protocol
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.evaluation import Values, evaluate
-from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.regression import ErrorModel, Regression, Rows, compress
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.evaluation import Values, evaluate
+from eqdiscover.model.library import Question
 from eqdiscover.result import Detail, Verdict
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.periodicity import period
@@ -16,6 +15,7 @@ from eqdiscover.features.grid.pointwise import PointwiseFeatures, Scheme
 from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.stencils import is_even
 from eqdiscover.features.grid.survey import Block, survey
+from eqdiscover.model.library import Question
 
 FLOOR_MARGIN = 3.0
 CHECKED_SHARE = 0.9

@@ -10,12 +10,12 @@ from itertools import product
 
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import Derivative, Variables, symbol
 from eqdiscover.features.base import Features
 from eqdiscover.judge.design import Design, Fit
 from eqdiscover.judge.selection import NUMERICAL_FLOOR, Selector
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import Derivative, Variables, symbol
 
 LARGEST = 0.1**2  # of the target
 MENDED = 0.75  # the least share of a misfit that a pattern must explain

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation, additive_terms
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features
 from eqdiscover.judge.design import Design, Fit
+from eqdiscover.model.equation import Equation, additive_terms
 
 STEPS = 8
 ROUNDING_CHI_SQUARED = 9.0

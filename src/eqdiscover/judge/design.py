@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.features.regression import Regression
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.structure import structured_share
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.symbols import Variables
 
 NOISE_MARGIN = 1.25  # how far off the estimate of the noise's variance may be
 MOST_NOISE = 1.5  # no combination of columns can be much more than all noise

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import symbol_names
 from eqdiscover.features.base import Features
 from eqdiscover.judge.constants import constant_columns, refit_constants
 from eqdiscover.judge.design import Design
 from eqdiscover.methods.base import Candidate, Proposal
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import symbol_names
 
 NEAR_CHI_SQUARED = 200.0
 NEAR_RATIO = 10.0

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression
 from eqdiscover.judge.artefacts import Artefact, find_artefact
@@ -16,6 +14,8 @@ from eqdiscover.judge.formulas import with_refitted_constants
 from eqdiscover.judge.search import Subset
 from eqdiscover.judge.selection import Selector
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.library import Question
 
 REWEIGHTINGS = 3
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import sympy
 
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.judge.design import Design, Fit
 from eqdiscover.judge.search import SubsetSearch
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import symbol, symbol_names
 
 HINT = 10.0  # in chi-squared, for the best of 15 terms
 PROOF = 24.0

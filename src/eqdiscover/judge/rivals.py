@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.judge.design import Design, Fit
 from eqdiscover.judge.search import Subset, SubsetSearch
 from eqdiscover.judge.selection import ERROR_MARGIN, EXACT, NUMERICAL_FLOOR, Selector
+from eqdiscover.model.equation import Equation
 
 MOST_RIVALS = 5
 RIVAL_EXTRA_TERMS = 2

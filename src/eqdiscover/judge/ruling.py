@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-from eqdiscover.algebra.equation import Equation, text
-from eqdiscover.algebra.library import Question
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression
@@ -19,6 +17,8 @@ from eqdiscover.judge.structure import strongest_drift
 from eqdiscover.judge.uncertainty import correlation, estimate, held_out_error
 from eqdiscover.judge.verdict import Evidence, decide, tolerated
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.equation import Equation, text
+from eqdiscover.model.library import Question
 from eqdiscover.result import Finding
 
 AS_SIMPLE = 0.5  # in terms

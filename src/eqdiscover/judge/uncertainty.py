@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.features.regression import FOLDS, Regression
 from eqdiscover.judge.design import ROUNDING, Design
+from eqdiscover.model.equation import Equation
 
 
 def estimate(regression: Regression, widened: Regression) -> Equation:

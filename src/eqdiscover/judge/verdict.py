@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import sympy
 
-from eqdiscover.algebra.equation import Equation, text
-from eqdiscover.algebra.library import Question
 from eqdiscover.judge.design import Fit
 from eqdiscover.judge.omissions import Omission
 from eqdiscover.judge.selection import EXACT
 from eqdiscover.judge.structure import Drift
+from eqdiscover.model.equation import Equation, text
+from eqdiscover.model.library import Question
 from eqdiscover.result import Verdict
 
 ERROR_ALLOWANCE = 9.0

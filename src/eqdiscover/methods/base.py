@@ -7,9 +7,9 @@ from typing import ClassVar, Protocol
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.library import Question
 from eqdiscover.result import Detail
 
 Candidate = tuple[sympy.Expr, ...]

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.errors import require_amount
 from eqdiscover.features.base import Features
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.library import Question
 from eqdiscover.stopwatch import importing
 
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.library import Question
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.errors import require_amount, require_whole
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import FOLDS, Regression
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.library import Question
 
 Support = tuple[int, ...]
 

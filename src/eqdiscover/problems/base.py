@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations
+from eqdiscover.model.equation import Equation
 from eqdiscover.result import Detail, Result
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from eqdiscover.algebra.equation import number_text, text
+from eqdiscover.model.equation import number_text, text
 from eqdiscover.report.record import Record, plain, term_records
 from eqdiscover.result import Result
 

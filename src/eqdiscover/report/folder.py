@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from eqdiscover.algebra.equation import text
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
+from eqdiscover.model.equation import text
 from eqdiscover.report import coefficients, page, pictures, typeset
 from eqdiscover.report.places import RESULT, claim
 from eqdiscover.report.record import Report, from_record, plain, to_record

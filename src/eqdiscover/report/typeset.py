@@ -9,8 +9,8 @@ import sympy
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 from sympy.printing.mathml import MathMLPresentationPrinter
 
-from eqdiscover.algebra.equation import Equation, number_text
-from eqdiscover.algebra.symbols import Variables
+from eqdiscover.model.equation import Equation, number_text
+from eqdiscover.model.symbols import Variables
 from eqdiscover.report.coefficients import DIGITS
 
 _LATEX_SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dgbtrf, dgbtrs
 
-from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
+from eqdiscover.model.evaluation import compiled
 from eqdiscover.solvers.interpolation import Drive, Signal, polynomial_weights
 from eqdiscover.solvers.rosenbrock import DIAGONAL, rosenbrock_step
 from eqdiscover.solvers.system import System

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.symbols import AXES
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.symbols import AXES
 from eqdiscover.solvers.interpolation import Drive
 from eqdiscover.solvers.marching import Control, Status, Stepper, march
 from eqdiscover.solvers.periodic import PeriodicStepper

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.integrate import LSODA
 
-from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array
+from eqdiscover.model.evaluation import compiled
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.marching import SMALLEST_STEP, Control
 from eqdiscover.solvers.system import System

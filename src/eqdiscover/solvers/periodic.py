@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import additive_terms
-from eqdiscover.algebra.evaluation import compiled, evaluate
-from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array, outer
+from eqdiscover.model.equation import additive_terms
+from eqdiscover.model.evaluation import compiled, evaluate
+from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.solvers.exponential import ExponentialStep, phi_functions
 from eqdiscover.solvers.interpolation import Drive, Signal, fourier_resample
 from eqdiscover.solvers.system import System

@@ -8,14 +8,14 @@ import sympy
 torch = pytest.importorskip("torch")
 
 from eqdiscover import pipeline  # noqa: E402
-from eqdiscover.algebra.equation import Equation  # noqa: E402
-from eqdiscover.algebra.library import LibraryOptions, build_question  # noqa: E402
-from eqdiscover.algebra.symbols import symbol  # noqa: E402
 from eqdiscover.data.observations import Grid, Observations, Points  # noqa: E402
 from eqdiscover.errors import UserError  # noqa: E402
 from eqdiscover.features.neural import builders, terms, training  # noqa: E402
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork  # noqa: E402
 from eqdiscover.methods.blr import Blr  # noqa: E402
+from eqdiscover.model.equation import Equation  # noqa: E402
+from eqdiscover.model.library import LibraryOptions, build_question  # noqa: E402
+from eqdiscover.model.symbols import symbol  # noqa: E402
 from eqdiscover.report.plots import network  # noqa: E402
 
 SMALL = BayesianNetwork(

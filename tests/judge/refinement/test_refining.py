@@ -6,12 +6,12 @@ import xarray
 
 from benchmarks import sensor_suite
 from eqdiscover import pipeline
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.library import LibraryOptions, build_question
-from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Grid, Observations, Points
 from eqdiscover.judge.refinement import refinable, refine
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.library import LibraryOptions, build_question
+from eqdiscover.model.parser import parse
 from eqdiscover.questions import ask
 from eqdiscover.report.plots import reconstruction as plots
 from eqdiscover.result import Finding

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from eqdiscover.algebra.parser import parse
 from eqdiscover.errors import UserError
+from eqdiscover.model.parser import parse
 from eqdiscover.problems.turbulence import Kraichnan
 from eqdiscover.problems.turbulence.dns import cut_off, random_vorticity
 from eqdiscover.problems.turbulence.filters import CutOff, Gaussian

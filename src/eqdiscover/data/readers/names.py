@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from eqdiscover.algebra.symbols import AXES
 from eqdiscover.data.readers.base import ReadOptions
 from eqdiscover.errors import UserError, unknown_name
+from eqdiscover.model.symbols import AXES
 
 _WORDS = {
     "t": "time times tt tspan t_eval timestamp datetime date_time date elapsed elapsed_time "

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from eqdiscover.algebra.symbols import AXES
 from eqdiscover.arrays import Array
 from eqdiscover.data.readers.base import ReadOptions
 from eqdiscover.data.readers.names import axis_name, find, identifier, is_label, is_run_name
 from eqdiscover.errors import UserError
+from eqdiscover.model.symbols import AXES
 
 FEWEST_COLUMNS = 4
 MOST_NUMBERED_FIELDS = 16

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.symbols import Variables, symbol_names
 from eqdiscover.arrays import Array, along_axes
 from eqdiscover.features.base import Features, columns, sample_points
 from eqdiscover.features.grid.survey import Block, Survey
 from eqdiscover.features.regression import BLOCK_ROWS, Rows
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.symbols import Variables, symbol_names
 
 VANISHING = 1e-6
 ERROR_STRIDE = 5  # the sizes of noise and error need only some of the rows

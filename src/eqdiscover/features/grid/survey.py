@@ -8,8 +8,6 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Run
 from eqdiscover.errors import UserError
@@ -18,6 +16,8 @@ from eqdiscover.features.grid.noise import Noise, estimate_noise
 from eqdiscover.features.grid.outliers import find_spikes
 from eqdiscover.features.grid.quantisation import DITHERED, rounding_error, rounding_step
 from eqdiscover.features.grid.roughness import ORDER, smoothest_axis
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import Variables
 
 SPIKE_ROUNDS = 8
 FEW_SPIKES = 0.1  # the number of spikes that may be expected where none can be seen

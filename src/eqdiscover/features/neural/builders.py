@@ -6,7 +6,6 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole, unknown_name
@@ -16,6 +15,7 @@ from eqdiscover.features.neural.diagnostics import widened
 from eqdiscover.features.neural.readings import FEWEST_READINGS, Readings, gather
 from eqdiscover.features.neural.record import NetworkFit, rms
 from eqdiscover.features.neural.terms import PlainFeatures, Summary, Surrogate
+from eqdiscover.model.library import Question
 from eqdiscover.stopwatch import importing
 
 DEVICES = ("auto", "cpu", "cuda")

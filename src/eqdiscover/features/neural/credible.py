@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.features.neural.terms import NetworkFeatures
+from eqdiscover.model.equation import Equation
 
 SHORT_CHAINS = 1.5  # measured on known equations: errors are this much larger than the spread
 SIGNIFICANT = 3.0  # in standard deviations

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import Variables, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import WORK, Smoothed, pooled_noise, smooth
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import Variables, symbol, symbol_names
 from eqdiscover.progress import track
 
 DRAWS = 24

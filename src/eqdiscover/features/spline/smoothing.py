@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
@@ -18,6 +17,7 @@ from eqdiscover.features.spline.readings import (
     standardised,
 )
 from eqdiscover.features.spline.surface import Frame, Posterior, Surface, rebalanced
+from eqdiscover.model.symbols import Variables
 
 LEAST_NOISE = 1e-5
 STEPS = 25

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sympy
 
-from eqdiscover.algebra.symbols import Variables, symbol
+from eqdiscover.model.symbols import Variables, symbol
 
 PAIR = "&"  # joins two names into that of their noises' covariance
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.arrays import Array
 from eqdiscover.judge.constants import constant_columns
 from eqdiscover.judge.refinement.linear import Linearised, Reduced, State
 from eqdiscover.judge.refinement.space import Column, merged
+from eqdiscover.model.equation import additive_terms
 
 WORTHWHILE = 1.0  # in energy
 ROUND_NUMBERS = (0, 1, -1, 2, 3)

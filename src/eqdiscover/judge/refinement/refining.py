@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 import numpy as np
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
@@ -24,6 +23,7 @@ from eqdiscover.judge.refinement.search import Search
 from eqdiscover.judge.refinement.space import Model, Space
 from eqdiscover.judge.refinement.verdict import Outcome
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.library import Question
 from eqdiscover.progress import track
 from eqdiscover.result import Detail, Finding
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import sympy
 
-from eqdiscover.algebra.library import Question
-from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.judge.design import term_cost
 from eqdiscover.methods.base import Proposal
+from eqdiscover.model.library import Question
+from eqdiscover.model.symbols import Variables, symbol
 
 MOST_TERMS = 12
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.arrays import Array
 from eqdiscover.judge.refinement.beyond import Wanted
 from eqdiscover.judge.refinement.fitting import TERM_PRICE, Fit
@@ -14,6 +13,7 @@ from eqdiscover.judge.refinement.forecast import Forecast, plain_forecast
 from eqdiscover.judge.refinement.posedness import ill_posed
 from eqdiscover.judge.refinement.reconstruction import Reconstruction
 from eqdiscover.judge.refinement.space import Space, merged
+from eqdiscover.model.equation import Equation, text
 from eqdiscover.result import Finding
 
 NEEDED = 3.5  # standard deviations from zero

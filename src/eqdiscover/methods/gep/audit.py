@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.library import Question
 from eqdiscover.features.base import Features
+from eqdiscover.model.library import Question
 
 ERROR_MARGIN = 4.0
 NOISE_MARGIN = 1.3

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import require_whole, unknown_name
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.problems.base import Case
 from eqdiscover.problems.turbulence.dns import Dns
 from eqdiscover.problems.turbulence.filters import COLUMNS, FILTERS, TARGET, Filter

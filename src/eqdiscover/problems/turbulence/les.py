@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 import sympy
 
-from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array
+from eqdiscover.model.evaluation import compiled
 from eqdiscover.problems.turbulence.dns import STEPS_PER_CELL
 from eqdiscover.problems.turbulence.filters import Filter
 from eqdiscover.solvers.vorticity import Flow, energy_spectrum

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import sympy
 
-from eqdiscover.algebra.equation import Equation, text
-from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.parser import MAX_LENGTH, parse
-from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.errors import UserError
+from eqdiscover.model.equation import Equation, text
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.parser import MAX_LENGTH, parse
+from eqdiscover.model.symbols import Variables, symbol
 
 VARIABLES = Variables(("u", "E", "beta"), ("t", "x", "y"))
 

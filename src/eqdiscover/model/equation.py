@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sympy
 from sympy.printing.str import StrPrinter
 
-from eqdiscover.algebra.parser import parse
-from eqdiscover.algebra.symbols import Variables
+from eqdiscover.model.parser import parse
+from eqdiscover.model.symbols import Variables
 
 
 class _FloatPrinter(StrPrinter):
