@@ -9,8 +9,9 @@ from typing import Any
 from numba import njit
 
 from eqdiscover.arrays import Array
+from eqdiscover.compiling import kernel
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": {"contract", "reassoc"}}
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc"}}
 
 
 @njit(inline="always")
@@ -33,7 +34,7 @@ def _node(w: Any, p: Any, south: int, j: int, north: int, advect: float, diffuse
     return advect * jacobian + diffuse * laplacian
 
 
-@njit(**_OPTIONS)
+@kernel(**_OPTIONS)
 def transport(
     first: int, last: int, w: Array, psi: Array, advect: float, diffuse: float, out: Array
 ) -> None:
@@ -48,7 +49,7 @@ def transport(
         row[size - 1] = _node(rows, psi_rows, size - 2, size - 1, 0, advect, diffuse)
 
 
-@njit(**_OPTIONS)
+@kernel(**_OPTIONS)
 def blend(
     first: int, last: int, start: Array, stage: Array, rate: Array, share: float, step: float
 ) -> None:

@@ -17,13 +17,14 @@ from numba import njit
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from eqdiscover.arrays import Array
+from eqdiscover.compiling import kernel
 
 Orders = tuple[int, ...]
 
 BLOCK = 256  # points at a time, so that one unit's series stays in the fastest cache
 GROUP = 8  # a unit's inputs that are summed in one pass over a block
 
-_compiled = njit(cache=True, fastmath=True, error_model="numpy")
+_compiled = kernel(fastmath=True, error_model="numpy")
 
 
 def derivatives(

@@ -7,16 +7,17 @@ Calls to the C library would stop that, and take most of a search's time. These 
 import math
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
+
+from eqdiscover.compiling import kernel
 
 # Sums may be reordered, but NaN and infinity keep their meaning: they mark a failed candidate.
 _FLAGS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
 }
-compiled = numba.njit(cache=True, **_FLAGS)
+compiled = kernel(**_FLAGS)
 helper = register_jitable(**_FLAGS)  # compiled only into its callers, which is quicker to build
 
 _EXP = tuple(1 / math.factorial(n) for n in range(11, -1, -1))
