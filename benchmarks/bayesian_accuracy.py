@@ -11,8 +11,8 @@ from benchmarks.markdown import table
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
 from eqdiscover.methods.blr import Blr
 from eqdiscover.model.library import LibraryOptions
+from eqdiscover.papers.sensors import SYSTEMS, Sensors
 from eqdiscover.pipeline import Settings, solve
-from eqdiscover.problems.sensors import SYSTEMS, Sensors
 from eqdiscover.result import Result
 
 ROOT = Path(__file__).parents[1]

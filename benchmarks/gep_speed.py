@@ -13,8 +13,8 @@ from benchmarks.markdown import table
 from eqdiscover.configuration import component
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.model.library import LibraryOptions
+from eqdiscover.papers.advection_source import SOURCE, AdvectionSource
 from eqdiscover.presets import preset
-from eqdiscover.problems.advection_source import SOURCE, AdvectionSource
 from eqdiscover.questions import ask
 
 SEEDS = range(100, 105)

@@ -11,8 +11,8 @@ from benchmarks import sensor_suite as suite
 from eqdiscover import pipeline
 from eqdiscover.data.observations import Observations
 from eqdiscover.model.equation import Equation
+from eqdiscover.papers.sensors import Sensors
 from eqdiscover.problems.base import Truth
-from eqdiscover.problems.sensors import Sensors
 from eqdiscover.scoring import score
 
 FILES = Path(__file__).parents[2] / "shared" / "data" / "sensors"

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from benchmarks import sensor_suite as suite
 from eqdiscover.features.neural.builders import BayesianNetwork
 from eqdiscover.methods.blr import Blr
+from eqdiscover.papers.sensors import Sensors
 from eqdiscover.pipeline import Settings, solve
-from eqdiscover.problems.sensors import Sensors
 from eqdiscover.result import Score
 
 PICTURE = Path(__file__).parents[1] / "docs" / "sensors.png"

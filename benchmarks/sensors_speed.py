@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import sensor_suite as suite
 from benchmarks.scaling_speed import time_command
 from eqdiscover.data.observations import Observations
-from eqdiscover.problems.sensors import SYSTEMS, Sensors
+from eqdiscover.papers.sensors import SYSTEMS, Sensors
 
 GROWING = (
     suite.Layout(20, 60, 0.03),

@@ -11,14 +11,14 @@ from functools import partial
 import numpy as np
 from scipy import fft
 
-from eqdiscover.problems.turbulence.dns import random_vorticity
-from eqdiscover.solvers.vorticity import Flow
+from eqdiscover.papers.turbulence.dns import random_vorticity
+from eqdiscover.papers.vorticity import Flow
 
 SIZE, REYNOLDS, STEP = 1024, 4000.0, 1e-3
 SHARE = 0.1
 PART_OF_THE_DNS = f"""
 import resource, time
-from eqdiscover.problems.turbulence import Kraichnan
+from eqdiscover.papers.turbulence import Kraichnan
 start = time.perf_counter()
 Kraichnan(size={SIZE}, duration={4 * SHARE}, snapshots={round(40 * SHARE)}).load()
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

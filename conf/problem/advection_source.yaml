@@ -1,6 +1,6 @@
 # @package _global_
 problem:
-  _target_: eqdiscover.problems.advection_source.AdvectionSource
+  _target_: eqdiscover.papers.advection_source.AdvectionSource
   sensors: 64
   points: 501
   times: 1001

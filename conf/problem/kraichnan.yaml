@@ -1,6 +1,6 @@
 # @package _global_
 problem:
-  _target_: eqdiscover.problems.turbulence.Kraichnan
+  _target_: eqdiscover.papers.turbulence.Kraichnan
   filter: cut_off  # or gaussian
   size: 512  # nodes along each side of the DNS
   coarse: 64  # and of the filtered fields and the LES

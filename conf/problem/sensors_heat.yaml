@@ -1,4 +1,4 @@
-_target_: eqdiscover.problems.sensors.Sensors
+_target_: eqdiscover.papers.sensors.Sensors
 system: heat
 sensors: 16  # at random places
 sensor_noise: 0.01  # the noise's standard deviation, in the units of u

@@ -1,6 +1,6 @@
 # @package _global_
 problem:
-  _target_: eqdiscover.problems.truncation.Truncation
+  _target_: eqdiscover.papers.truncation.Truncation
   solution: ii
   dx: 0.005
   dt: 0.1

@@ -1,6 +1,6 @@
 # @package _global_
 problem:
-  _target_: eqdiscover.problems.vortex_merger.VortexMerger
+  _target_: eqdiscover.papers.vortex_merger.VortexMerger
   size: 128
   reynolds: 500.0  # the paper's text says 2000, but its source decays as at 500
   step: 0.01

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from eqdiscover.cli import tables
-from eqdiscover.report.tables.lists import read_tables
+from eqdiscover.papers.tables.lists import read_tables
 
 FIRST = """
 paper: vaddireddy2020

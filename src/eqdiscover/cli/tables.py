@@ -14,9 +14,9 @@ from pathlib import Path
 import joblib
 
 from eqdiscover import cli
+from eqdiscover.papers.tables.lists import Overrides, folder_name, read_tables
+from eqdiscover.papers.tables.pages import write_pages
 from eqdiscover.report.places import RESULT
-from eqdiscover.report.tables.lists import Overrides, folder_name, read_tables
-from eqdiscover.report.tables.pages import write_pages
 
 LISTS = Path("experiments/tables")
 OUTPUT = Path("outputs/tables")

@@ -1,1 +1,1 @@
-"""Sources of observations: the benchmarks and the files of users."""
+"""Sources of observations: exact solutions, and the files of users."""

@@ -16,6 +16,7 @@ from eqdiscover.result import Detail
 from eqdiscover.stopwatch import importing
 
 DOTS_PER_INCH = 110
+PLOT_PACKAGES = ("eqdiscover.report.plots", "eqdiscover.papers.plots")
 
 
 def draw_all(observations: Observations, details: Iterable[Detail]) -> dict[str, bytes]:
@@ -47,8 +48,7 @@ def png(figure: Figure) -> bytes:
 
 def _with_modules(details: Iterable[Detail]) -> Iterator[tuple[ModuleType, Detail]]:
     for detail in details:
-        name = f"eqdiscover.report.plots.{detail.kind}"
-        if find_spec(name):
+        for name in filter(find_spec, (f"{package}.{detail.kind}" for package in PLOT_PACKAGES)):
             with importing():
                 module = importlib.import_module(name)
             yield module, detail

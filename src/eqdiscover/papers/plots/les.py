@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from eqdiscover.problems.turbulence.les import LABELS, ClosureTest
+from eqdiscover.papers.turbulence.les import LABELS, ClosureTest
+from eqdiscover.papers.vorticity import energy_spectrum
 from eqdiscover.report.plots.fields import field_rows
-from eqdiscover.solvers.vorticity import energy_spectrum
 
 COLOUR_REACH = 4.0  # in standard deviations of the filtered vorticity
 

@@ -12,9 +12,9 @@ from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import UserError, require_whole
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
+from eqdiscover.papers.validation import require_positive
+from eqdiscover.papers.vorticity import SCHEME, Flow, nodes
 from eqdiscover.problems.base import Case, Truth
-from eqdiscover.problems.validation import require_positive
-from eqdiscover.solvers.vorticity import SCHEME, Flow, nodes
 
 AMPLITUDE = 0.01
 CENTRES = (3 * math.pi / 4, 5 * math.pi / 4)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eqdiscover.solvers.vorticity import Flow, energy_spectrum, nodes
+from eqdiscover.papers.vorticity import Flow, energy_spectrum, nodes
 
 
 def mesh(size):

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from eqdiscover.problems.vortex_merger import Merger
+from eqdiscover.papers.vortex_merger import Merger
 from eqdiscover.report.plots.fields import field_rows
 
 

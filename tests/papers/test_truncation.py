@@ -3,7 +3,7 @@ import pytest
 import sympy
 
 from eqdiscover.errors import UserError
-from eqdiscover.problems.truncation import Truncation
+from eqdiscover.papers.truncation import Truncation
 
 SIX = "[u*u_x**2,u_x*u_xx,u*u_xxx,u**2*u_xx,u_xxxx,u*u_xx]"
 

@@ -10,9 +10,9 @@ import sympy
 
 from eqdiscover.arrays import Array
 from eqdiscover.model.evaluation import compiled
-from eqdiscover.problems.turbulence.dns import STEPS_PER_CELL
-from eqdiscover.problems.turbulence.filters import Filter
-from eqdiscover.solvers.vorticity import Flow, energy_spectrum
+from eqdiscover.papers.turbulence.dns import STEPS_PER_CELL
+from eqdiscover.papers.turbulence.filters import Filter
+from eqdiscover.papers.vorticity import Flow, energy_spectrum
 
 STEP_SAFETY = 3  # steps per step of a DNS on the same grid, so that a stiff closure is resolved
 UNSTABLE_GROWTH = 2.0  # of the enstrophy, which in decaying turbulence can only fall

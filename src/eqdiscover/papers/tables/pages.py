@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from eqdiscover.report.tables.cells import Cell, filled
-from eqdiscover.report.tables.lists import Table, folder_name, overrides
+from eqdiscover.papers.tables.cells import Cell, filled
+from eqdiscover.papers.tables.lists import Table, folder_name, overrides
 from eqdiscover.report.typeset import latex_text
 
 PAPERS = {

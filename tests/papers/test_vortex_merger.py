@@ -3,7 +3,7 @@ import pytest
 
 from eqdiscover.errors import UserError
 from eqdiscover.model.evaluation import evaluate
-from eqdiscover.problems.vortex_merger import VortexMerger
+from eqdiscover.papers.vortex_merger import VortexMerger
 
 
 @pytest.mark.parametrize(("order", "tolerance"), [(2, 1e-3), (4, 1e-6)])

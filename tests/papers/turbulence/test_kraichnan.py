@@ -5,11 +5,11 @@ import pytest
 
 from eqdiscover.errors import UserError
 from eqdiscover.model.parser import parse
-from eqdiscover.problems.turbulence import Kraichnan
-from eqdiscover.problems.turbulence.dns import cut_off, random_vorticity
-from eqdiscover.problems.turbulence.filters import CutOff, Gaussian
-from eqdiscover.problems.turbulence.les import run_les
-from eqdiscover.solvers.vorticity import Flow, energy_spectrum, nodes
+from eqdiscover.papers.turbulence import Kraichnan
+from eqdiscover.papers.turbulence.dns import cut_off, random_vorticity
+from eqdiscover.papers.turbulence.filters import CutOff, Gaussian
+from eqdiscover.papers.turbulence.les import run_les
+from eqdiscover.papers.vorticity import Flow, energy_spectrum, nodes
 
 SMALL = ["problem.size=256", "problem.snapshots=10", "problem.duration=1"]
 X, Y = np.meshgrid(nodes(64), nodes(64), indexing="ij")

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.problems.turbulence.dns import cut_off
-from eqdiscover.solvers.vorticity import Flow, wavenumbers
+from eqdiscover.papers.turbulence.dns import cut_off
+from eqdiscover.papers.vorticity import Flow, wavenumbers
 
 TARGET = "subgrid"
 KERNELS: dict[str, Callable[["Jet"], Array]] = {

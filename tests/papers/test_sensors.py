@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from eqdiscover.errors import UserError
-from eqdiscover.problems.sensors import SYSTEMS, Sensors, true_field
+from eqdiscover.papers.sensors import SYSTEMS, Sensors, true_field
 
 AUTHORS = Path(__file__).parents[3] / "shared" / "data" / "sensors"
 OBEYED = {

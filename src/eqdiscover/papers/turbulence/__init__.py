@@ -1,5 +1,5 @@
 """Subgrid closures for Kraichnan turbulence: from a DNS to a table, and back to an LES."""
 
-from eqdiscover.problems.turbulence.kraichnan import Kraichnan
+from eqdiscover.papers.turbulence.kraichnan import Kraichnan
 
 __all__ = ["Kraichnan"]

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from eqdiscover.errors import UserError
 from eqdiscover.model.equation import Equation, number_text, text
 from eqdiscover.model.symbols import Variables
+from eqdiscover.papers.tables.lists import Overrides, Query, Table, folder_name
 from eqdiscover.report.places import RESULT
 from eqdiscover.report.record import Record, from_record
-from eqdiscover.report.tables.lists import Overrides, Query, Table, folder_name
 from eqdiscover.report.typeset import latex, latex_text
 
 EQUATION_DIGITS = 5

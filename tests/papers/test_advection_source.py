@@ -3,7 +3,7 @@ import pytest
 
 from eqdiscover.errors import UserError
 from eqdiscover.model.evaluation import evaluate
-from eqdiscover.problems.advection_source import AdvectionSource
+from eqdiscover.papers.advection_source import AdvectionSource
 
 
 def error(**keys):

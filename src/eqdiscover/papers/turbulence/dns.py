@@ -7,7 +7,7 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.cache import cached
 from eqdiscover.errors import UserError
-from eqdiscover.solvers.vorticity import SCHEME, Flow, wavenumbers
+from eqdiscover.papers.vorticity import SCHEME, Flow, wavenumbers
 
 PEAK_WAVENUMBER = 10.0
 STEPS_PER_CELL = 1000 / 1024  # per unit of time: the paper's step of 0.001 on its grid

@@ -13,13 +13,13 @@ from eqdiscover.errors import require_whole, unknown_name
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.symbols import symbol, symbol_names
+from eqdiscover.papers.turbulence.dns import Dns
+from eqdiscover.papers.turbulence.filters import COLUMNS, FILTERS, TARGET, Filter
+from eqdiscover.papers.turbulence.les import ClosureTest, run_les
+from eqdiscover.papers.validation import require_positive
+from eqdiscover.papers.vorticity import Flow
 from eqdiscover.problems.base import Case
-from eqdiscover.problems.turbulence.dns import Dns
-from eqdiscover.problems.turbulence.filters import COLUMNS, FILTERS, TARGET, Filter
-from eqdiscover.problems.turbulence.les import ClosureTest, run_les
-from eqdiscover.problems.validation import require_positive
 from eqdiscover.result import Result
-from eqdiscover.solvers.vorticity import Flow
 
 SMAGORINSKY = tuple(symbol("smagorinsky") * symbol(name) for name in ("w_xx", "w_yy"))
 Table = dict[str, Array]

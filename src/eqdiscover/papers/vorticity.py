@@ -15,8 +15,8 @@ import numpy as np
 from scipy import fft
 
 from eqdiscover.arrays import Array
+from eqdiscover.papers.arakawa import blend, transport
 from eqdiscover.progress import track
-from eqdiscover.solvers.arakawa import blend, transport
 
 Source = Callable[[float, Array, Array], Array]
 """A term on the right, from the time, ω and ψ."""

@@ -9,8 +9,8 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError, unknown_name
 from eqdiscover.model.equation import Equation
+from eqdiscover.papers.validation import require_positive
 from eqdiscover.problems.base import Case, Truth
-from eqdiscover.problems.validation import require_positive
 
 VISCOSITY = 0.01
 MAX_POINTS = 5000

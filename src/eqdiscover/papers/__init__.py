@@ -1,0 +1,1 @@
+"""What serves only the papers: their benchmark problems, solvers, plots and tables."""

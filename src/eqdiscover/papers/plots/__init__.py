@@ -1,0 +1,1 @@
+"""Pictures of the papers' problems, one module for each kind of record."""
