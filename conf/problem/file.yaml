@@ -7,7 +7,9 @@ space: null
 fields: null
 given: []  # fields that may stand on the right, and get no equation of their own
 run: null  # the column or dimension that tells runs apart
+step: null  # the time between rows, for a table with no time column
 
+header: null  # the number of the line that holds the columns' names, counted from 1
 decimal: null  # point or comma
 date_format: null  # such as '%d/%m/%Y %H:%M'
 target: ${target}  # a target made of columns needs no coordinates

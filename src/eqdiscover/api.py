@@ -146,6 +146,8 @@ def discover(
     run: str | None = None,
     decimal: str | None = None,
     date_format: str | None = None,
+    step: float | None = None,
+    header: int | None = None,
 ) -> Discovery:
     """Find the equations behind a file, DataFrame, Dataset or dict of arrays, or a list of runs.
 
@@ -169,6 +171,8 @@ def discover(
         run=run,
         decimal=decimal,
         date_format=date_format,
+        step=step,
+        header=header,
         target=target,
     )
     sources = list(data) if isinstance(data, list | tuple) else [data]

@@ -51,7 +51,8 @@ class Observations:
 
     `given` fields may stand on the right, and get no equation of their own. `names` maps our
     names to the user's, and `notes` are sentences about how the data was read. `open_order` marks
-    arrays whose shape does not tell which of two equally long axes is which.
+    arrays whose shape does not tell time from an equally long axis of space, and `open_space`
+    those whose shape does not tell equally long axes of space apart.
     """
 
     runs: tuple[Run, ...]
@@ -59,6 +60,7 @@ class Observations:
     names: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     open_order: bool = False
+    open_space: bool = False
 
     @property
     def variables(self) -> Variables:

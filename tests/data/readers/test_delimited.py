@@ -118,7 +118,7 @@ def test_a_comma_that_may_group_thousands_needs_a_choice(load_text):
         ("t,u,u\n0,1,2\n1,2,3\n", "two columns"),
         ("t,x,u\n0,1,2\n0,2,3\n0,3,5\n", "'t' is constant"),
         ("t,x,u\n0,1,2\n1,1,3\n0,1,4\n1,1,5\n", "'x' is constant"),
-        ("t,x,u\n0,1,2\n0,1,3\n1,2,4\n1,1,5\n", "repeated"),
+        ("t,x,u\n0,1,2\n1,2,4\n1,1,5\n0,1,3\n", "repeated"),
         ("t,u\n0,1,5\n1,2,5\n2,3,5\n", "more cells than its header"),
         ("\0\1\2", "no text table"),
     ],

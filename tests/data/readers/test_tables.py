@@ -89,8 +89,9 @@ def test_a_target_made_of_columns_takes_any_table(load):
     assert load(plain).variables.fields == ("x", "mass", "y")
     replicates = pd.DataFrame({"t": np.arange(50) // 5, "s": rng.random(50)})
     assert load(replicates, target="log(s)").runs[0].shape == (50,)
-    with pytest.raises(UserError, match="repeated"):
-        load(replicates, target="s_t")
+    observations = load(replicates, target="s_t")
+    assert isinstance(observations.runs[0], Points)
+    assert "replicates" in observations.notes[0]
 
 
 def test_a_frames_index_may_hold_the_coordinates(sample, load):

@@ -36,8 +36,7 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
     if options.fields is None:
         runs = _without_constants(runs, given, str(options.target), notes)
     _check_fields(runs, names)
-    if options.target == "auto":
-        given += _steady_fields(runs, given, notes)
+    given += _steady_fields(runs, given, str(options.target), notes)
     if len(given) >= len(runs[0].fields):
         raise UserError("every field is given, so none is left to explain. Shorten problem.given.")
     return Observations(
@@ -155,9 +154,11 @@ def _check_fields(runs: Sequence[Run], names: Mapping[str, str]) -> None:
             raise UserError(f"the field '{names[name]}' has no values. Check problem.fields.")
 
 
-def _steady_fields(runs: Sequence[Run], given: list[str], notes: list[str]) -> list[str]:
+def _steady_fields(
+    runs: Sequence[Run], given: list[str], target: str, notes: list[str]
+) -> list[str]:
     """Fields that never change in time beside others that do, such as a fixed velocity."""
-    if not isinstance(runs[0], Grid) or "t" not in runs[0].coordinates:
+    if "t" not in runs[0].coordinates:
         return []
 
     def changes(values: Array) -> bool:
@@ -165,6 +166,7 @@ def _steady_fields(runs: Sequence[Run], given: list[str], notes: list[str]) -> l
 
     free = [name for name in runs[0].fields if name not in given]
     steady = [name for name in free if not any(changes(run.fields[name]) for run in runs)]
+    steady = [name for name in steady if not re.search(rf"\b{name}(_[txyz]+|_next)?\b", target)]
     if steady == free:
         return []
     notes += [f"'{name}' does not change in time, so it gets no equation." for name in steady]

@@ -1,7 +1,9 @@
 """What the readers share: their options, limits and intermediate records."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple
 
 from eqdiscover.arrays import Array
@@ -27,11 +29,15 @@ class ReadOptions:
     run: str | None = None
     decimal: str | None = None
     date_format: str | None = None
+    step: float | None = None
+    header: int | None = None
     target: str | Sequence[str] = "auto"
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
             raise UserError(f"problem.decimal is {self.decimal}; give point or comma.")
+        if self.step is not None and not (isinstance(self.step, Real) and 0 < self.step < math.inf):
+            raise UserError(f"problem.step is {self.step}; give a positive number.")
         for key in ("space", "fields", "given"):
             if isinstance(names := getattr(self, key), str):
                 object.__setattr__(self, key, [names])

@@ -24,9 +24,16 @@ def as_numbers(values: Array) -> Array:
 def distinct(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values, of which round-off makes no two, and each entry's index."""
     unique = np.unique(values)
-    tolerance = max(1e-10 * (unique[-1] - unique[0]), 2 * np.spacing(np.abs(unique).max()))
-    unique = unique[np.diff(unique, prepend=-np.inf) > tolerance]
+    gaps = np.diff(unique)
+    # Round-off is tiny beside the gaps around it, which those of a logarithmic axis are not.
+    around = _widest_nearby(gaps)
+    is_round_off = gaps <= np.maximum(1e-9 * around, 2 * np.spacing(np.abs(unique[1:])))
+    unique = unique[np.append(True, ~is_round_off)]
     return unique, np.searchsorted(unique, values, side="right") - 1
+
+
+def _widest_nearby(gaps: Array) -> Array:
+    return np.lib.stride_tricks.sliding_window_view(np.pad(gaps, (4, 5)), 9).max(axis=1)[:-1]
 
 
 def check_varies(positions: Array, name: str) -> None:

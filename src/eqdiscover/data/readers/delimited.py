@@ -37,7 +37,9 @@ def read_delimited(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str]
     delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(_rows(lines, candidate)))
     rows = _rows(lines, delimiter)
     start = _first_data_row(rows)
-    header = _header(rows[:start], _usual_width(rows))
+    header = (
+        rows[options.header - 1] if options.header else _header(rows[:start], _usual_width(rows))
+    )
     decimal = _decimal_mark(rows[start:], options)
     try:
         frame = pd.read_csv(

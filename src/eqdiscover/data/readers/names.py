@@ -17,7 +17,10 @@ _WORDS = {
     "y": "yy lat latitude",
     "z": "zz depth",
 }
-_RUN_WORDS = "run runs run_id trajectory traj trial experiment replicate realization member"
+_RUN_WORDS = (
+    "run runs run_id trajectory traj trial experiment replicate realization member subject "
+    "subject_id patient patient_id participant individual id"
+)
 _LABELS = re.compile(
     r"(|index|idx|row|id|step|frame|iter|iteration|unnamed_\d+|(sensor|station|probe|node)(_?id)?)"
 )

@@ -34,7 +34,20 @@ def lay_out_table(columns: Columns, options: ReadOptions, notes: list[str]) -> L
     is_formula = asked <= set(map(identifier, columns))  # then it needs no coordinates
     if not is_formula:
         columns = lengthen(columns, options, notes)
+    if options.step is not None:
+        options = replace(options, time="none")
     roles = assign_roles(columns, options)
+    if roles.run and options.run is None and not _marks_runs(columns, roles):
+        notes.append(f"The column '{roles.run}' is taken as a label, and left out.")
+        roles = replace(roles, run=None)
+    if options.step is not None:
+        rows = _split_runs(
+            {"row": np.arange(len(next(iter(columns.values()))))} | dict(columns), roles.run
+        )
+        times = np.full(sum(len(run["row"]) for run in rows), np.nan)
+        for run in rows:
+            times[run["row"]] = options.step * np.arange(len(run["row"]))
+        columns, roles = {**columns, "row number": times}, replace(roles, time="row number")
     if options.fields is None:
         roles = _without_labels(columns, roles, asked, notes)
     coordinates = {identifier(name) for name in (roles.time, *roles.space) if name}
@@ -46,6 +59,14 @@ def lay_out_table(columns: Columns, options: ReadOptions, notes: list[str]) -> L
         if not is_formula:
             raise
     return _plain(columns, roles)
+
+
+def _marks_runs(columns: Columns, roles: Roles) -> bool:
+    """A column such as `id` may instead number the rows, or the sensors."""
+    runs = _split_runs(columns, roles.run)
+    if len(runs) == len(columns[str(roles.run)]):
+        return False
+    return not roles.space or any(np.ptp(run[name]) for run in runs for name in roles.space)
 
 
 def _without_labels(columns: Columns, roles: Roles, asked: set[str], notes: list[str]) -> Roles:
@@ -64,7 +85,8 @@ def _without_labels(columns: Columns, roles: Roles, asked: set[str], notes: list
 
 def _plain(columns: Columns, roles: Roles) -> Layout:
     kept = {roles.time, *roles.space, *roles.others}
-    return Layout([Points({}, {n: values for n, values in columns.items() if n in kept})], {})
+    runs = _split_runs(columns, roles.run)
+    return Layout([Points({}, {n: v for n, v in run.items() if n in kept}) for run in runs], {})
 
 
 def _with_coordinates(
@@ -89,6 +111,8 @@ def _with_coordinates(
             f"The coordinate '{n}' is constant, and left out." for n in space if n not in varying
         ]
     axes = letters(roles.time, varying or space)
+    for name in axes.values():
+        check_varies(np.unique(columns[name][np.isfinite(columns[name])]), name)
     return Layout([_run(run, axes, fields, notes) for run in runs], axes)
 
 
@@ -110,17 +134,21 @@ def _run(columns: Columns, axes: Mapping[str, str], fields: list[str], notes: li
     positions, indices = {}, {}
     for axis, name in axes.items():
         positions[axis], indices[axis] = distinct(columns[name][placed].real)
-        check_varies(positions[axis], name)
     order = np.lexsort(list(indices.values())[::-1])
     indices = {axis: index[order] for axis, index in indices.items()}
     values = {name: columns[name][placed][order] for name in fields}
     repeats = np.flatnonzero(np.all([np.diff(index) == 0 for index in indices.values()], axis=0))
     if len(repeats):
         if clash := _first_clash(values, repeats):
+            if not _restarts(columns, axes):
+                notes.append(
+                    f"{len(repeats)} rows repeat another's coordinates, and count as replicates."
+                )
+                return Points({axis: positions[axis][indices[axis]] for axis in axes}, values)
             place = ", ".join(f"{axes[a]} = {positions[a][i[clash]]:g}" for a, i in indices.items())
             raise UserError(
-                f"its coordinates are repeated: {place} has different values. Name a column that "
-                "tells the rows apart with problem.space or problem.run, or save more digits."
+                f"its time starts again, and {place} is repeated with different values. Name the "
+                "column of runs with problem.run; if the rows are replicates, sort them by time."
             )
         notes.append(f"{len(repeats)} rows repeat another exactly, and are left out.")
         indices = {axis: np.delete(index, repeats) for axis, index in indices.items()}
@@ -128,6 +156,16 @@ def _run(columns: Columns, axes: Mapping[str, str], fields: list[str], notes: li
     if len(order) - len(repeats) < LEAST_GRID_FILL * math.prod(map(len, positions.values())):
         return Points({axis: positions[axis][indices[axis]] for axis in axes}, values)
     return sparse_as_points(_grid(positions, indices, values))
+
+
+def _restarts(columns: Columns, axes: Mapping[str, str]) -> bool:
+    """Whether, in the order of the rows, time turns back at any one place."""
+    along, *places = (columns[name].real for name in axes.values())
+    order = np.lexsort([np.arange(len(along)), *places])
+    steps = np.diff(along[order])
+    for place in places:
+        steps[np.diff(place[order]) != 0] = 0
+    return bool((steps > 0).any() and (steps < 0).any())
 
 
 def _first_clash(values: Columns, repeats: Array) -> int:
