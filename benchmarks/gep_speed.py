@@ -78,7 +78,7 @@ def row(name: str, trials: list[Trial]) -> list[object]:
 
 def unaided_row(problem: str) -> list[object]:
     with threadpool_limits(1):
-        result = solve(f"problem={problem}", f"seed={SEEDS[0]}")
+        result = solve(f"problem={problem}", "experiment=paper_functions", f"seed={SEEDS[0]}")
     record = next(detail for detail in result.details if detail.kind == "gep")
     seconds = (result.seconds["method"], sum(result.seconds.values()))
     return [f"`{problem}`", len(record.history), *(f"{value:.2f} s" for value in seconds)]
@@ -101,7 +101,8 @@ def sections() -> Iterator[str]:
     )
     yield (
         "## GEP: time until it stops unaided\n\n"
-        "One run with the defaults, on one thread. Making the data is left out.\n\n"
+        "One run on one thread with `experiment=paper_functions`, which keeps GEP to the first "
+        "paper's functions for each problem. Making the data is left out.\n\n"
     ) + table(
         ["Problem", "Generations", "Search", "With features and judge"],
         map(unaided_row, (*PDES, *OTHER_PROBLEMS)),

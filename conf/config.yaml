@@ -4,7 +4,6 @@ defaults:
   - problem: kdv
   - features: auto
   - method: stridge
-  - optional pairing@_global_: ${problem}_${method}  # what one method needs on one benchmark
   - experiment: null
   # A paper's settings for the chosen features, and for the chosen problem and method.
   - optional experiment@features: ${experiment}/${features}

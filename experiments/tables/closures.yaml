@@ -14,7 +14,7 @@ tables:
       - label: "GEP, paper's settings (evolved constants)"
         run: experiment=vaddireddy2020 problem=truncation_i method=gep
         seeds: 3
-      - {label: "GEP, defaults (fitted constants)", run: problem=truncation_i method=gep, seeds: 10}
+      - {label: "GEP, fitted constants, paper's functions", run: experiment=paper_functions problem=truncation_i method=gep, seeds: 10}
   - number: 17
     title: "Table XVII: truncation error on Burgers (ii)"
     note: This solution alone does not determine the terms. A second one, or the known form, does.
@@ -31,7 +31,7 @@ tables:
       - label: "Known form"
         run: "problem=truncation_ii library.only=[u*u_x**2,u_x*u_xx,u*u_xxx,u**2*u_xx,u_xxxx,u*u_xx]"
       - {label: "STRidge, pooled", run: problem=truncation_ii problem.pool=true}
-      - {label: "GEP, pooled", run: problem=truncation_ii problem.pool=true method=gep, seeds: 3}
+      - {label: "GEP, pooled", run: experiment=paper_functions problem=truncation_ii problem.pool=true method=gep, seeds: 3}
   - number: 21
     title: "Table XXI: the source in the vortex merger"
     note: Formulas are scored by their values on x and y in [-π, 3π] and t in [0, 30].
@@ -65,9 +65,9 @@ tables:
       - {label: "STRidge, 512², flow 0", run: problem=kraichnan}
       - {label: "STRidge, 512², flow 1", run: problem=kraichnan problem.seed=1}
       - {label: "STRidge, 512², flow 2", run: problem=kraichnan problem.seed=2}
-      - {label: "GEP, 512², flow 0", run: problem=kraichnan method=gep}
-      - {label: "GEP, 512², flow 1", run: problem=kraichnan method=gep problem.seed=1}
-      - {label: "GEP, 512², flow 2", run: problem=kraichnan method=gep problem.seed=2}
+      - {label: "GEP, 512², flow 0", run: experiment=paper_functions problem=kraichnan method=gep}
+      - {label: "GEP, 512², flow 1", run: experiment=paper_functions problem=kraichnan method=gep problem.seed=1}
+      - {label: "GEP, 512², flow 2", run: experiment=paper_functions problem=kraichnan method=gep problem.seed=2}
   - number: 25
     title: "Beyond the paper: a closure for a Gaussian filter"
     columns:
@@ -79,7 +79,7 @@ tables:
     rows:
       - {label: "STRidge, flow 0", run: problem=kraichnan_gaussian}
       - {label: "STRidge, flow 1", run: problem=kraichnan_gaussian problem.seed=1}
-      - {label: "GEP, flow 0", run: problem=kraichnan_gaussian method=gep}
+      - {label: "GEP, flow 0", run: experiment=paper_functions problem=kraichnan_gaussian method=gep}
   - number: 33
     title: "Fig. 33: the vortex merger"
     pictures:

@@ -8,3 +8,4 @@ method:
   generations: 500
   constant_count: 5
   constant_range: [-1, 1]
+  functions: [add, sub, mul, div, sin, cos]

@@ -8,3 +8,4 @@ method:
   generations: 500
   constant_count: 30
   constant_range: [1, 10]
+  functions: [add, sub, mul, div, sin, cos]

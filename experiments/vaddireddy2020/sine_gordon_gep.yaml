@@ -8,3 +8,4 @@ method:
   generations: 500
   constant_count: 20
   constant_range: [-10, 10]
+  functions: [add, sub, mul, div, sin, cos]

@@ -8,3 +8,4 @@ method:
   generations: 100
   constant_count: 10
   constant_range: [-10, 10]
+  functions: [add, sub, mul, div, sin, cos]

@@ -8,8 +8,8 @@ BURGERS = Path(__file__).parents[4] / "shared/data/grids/burgers.mat"
 
 
 @pytest.mark.parametrize("problem", [*PDES, "advection_source"])
-def test_the_papers_problems_are_solved_from_the_core_terminals(problem):
-    truth = solve(f"problem={problem}").truth
+def test_the_papers_problems_are_solved_with_its_functions(problem):
+    truth = solve(f"problem={problem}", "experiment=paper_functions").truth
     assert truth.terms_match
     assert truth.max_relative_error < 1e-3
 

@@ -1,2 +1,0 @@
-# @package _global_
-defaults: [table_iii, _self_]

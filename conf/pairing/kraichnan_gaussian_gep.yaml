@@ -1,2 +1,0 @@
-# @package _global_
-defaults: [kraichnan_gep, _self_]

@@ -1,0 +1,4 @@
+# @package _global_
+# The functions of Table XXII.
+method:
+  functions: [add, sub, mul, div]

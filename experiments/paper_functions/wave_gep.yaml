@@ -1,0 +1,4 @@
+# @package _global_
+# Table III
+method:
+  functions: [add, sub, mul, div, sin, cos]
