@@ -30,3 +30,12 @@ def test_a_term_that_is_undefined_somewhere_is_unusable_and_a_target_is_refused(
     assert regression.norms[1:] == pytest.approx(np.linalg.norm(values[:, 1:], axis=0))
     with pytest.raises(UserError, match="not finite"):
         compressed(values[:, ::-1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_term_whose_noise_overflows_is_unusable():
+    values = np.random.default_rng(0).standard_normal((700, 3))
+    noise = (values * [4e152, 1, 1])[None, :70]
+    regression = compress(Y, (A, B), [Rows(values, {}, noise)] * 7, "propagated")
+    assert not regression.factor[:, 0].any()
+    assert np.isfinite(regression.noise).all()

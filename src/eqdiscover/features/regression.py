@@ -107,25 +107,25 @@ def compress(
         values = block.values if usable.all() else np.where(usable, block.values, 0.0)
         for fold, part in enumerate(np.array_split(values, FOLDS)):
             folds[fold] = triangular(np.vstack([folds[fold], part]))
-        noise += _gram(block.noise, size, usable)
-        error += _gram(block.error, size, usable)
+        with np.errstate(all="ignore"):  # a term whose variance overflows is dropped below
+            noise += _gram(block.noise, size, usable)
+            error += _gram(block.error, size, usable)
         complete = block.noise is not None and block.noise.shape[1] == size
         rows = Rows(values, block.places, block.noise if complete else None)
         kept.append(_picked(rows, slice(None, None, stride)))
         count += size
         while count > stride * KEPT_ROWS:
             kept, stride = [_picked(rows, slice(None, None, 2)) for rows in kept], 2 * stride
+    usable &= np.isfinite(noise.diagonal()) & np.isfinite(error.diagonal())
     if not usable[-1]:
         raise UserError(f"the target {target} is not finite everywhere in the data. Change it.")
     if count < FOLDS:
         raise UserError(f"only {count} usable rows remain. Give more points or fewer gaps.")
     folds = [triangular(fold * usable) for fold in folds]
-    both = np.outer(usable, usable)
+    noise, error = np.where(np.outer(usable, usable), [noise, error], 0.0)
     factor = triangular(np.vstack(folds))
     sample = _joined(kept, usable)
-    return Regression(
-        target, terms, factor, tuple(folds), noise * both, error * both, count, sample, model
-    )
+    return Regression(target, terms, factor, tuple(folds), noise, error, count, sample, model)
 
 
 def _finite_columns(block: Rows) -> Array:
@@ -137,8 +137,7 @@ def _gram(draws: Array | None, size: int, usable: Array) -> Array | float:
     if draws is None or not draws.size:
         return 0.0
     flat = draws.reshape(-1, draws.shape[-1])
-    with np.errstate(all="ignore"):
-        gram = flat.T @ flat
+    gram = flat.T @ flat
     if not np.isfinite(gram).all():
         flat = np.where(usable & (np.abs(flat) < 1e140), flat, 0.0)
         gram = flat.T @ flat

@@ -109,7 +109,7 @@ def test_extreme_columns_cost_only_their_candidates(table, explain, constants):
     }
 
 
-def test_ctrl_c_gives_the_best_so_far(table, explain):
+def test_ctrl_c_ends_the_run(table, explain):
     @contextmanager
     def interrupting(description, total):
         yield lambda: signal.raise_signal(signal.SIGINT)
@@ -117,13 +117,12 @@ def test_ctrl_c_gives_the_best_so_far(table, explain):
     token = progress.display.set(interrupting)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        result = explain(table("2*a", a=(0, 1)))
+        with pytest.raises(KeyboardInterrupt):
+            explain(table("2*a", a=(0, 1)))
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         progress.display.reset(token)
         signal.signal(signal.SIGINT, previous)
-    assert (record(result).stop, len(record(result).history)) == ("interrupted", 1)
-    assert terms(result) == {"a"}
 
 
 def test_the_time_budget_is_announced(table, explain):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eqdiscover.methods.gep.fitting import Part, values
-from eqdiscover.methods.gep.forms import Term
+from eqdiscover.methods.gep.forms import Term, is_monomial
 from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
 
@@ -14,8 +14,8 @@ DISGUISE = 1e-4  # the share of a term that must differ from an excluded one
 class Exclusion:
     """Tells whether a part is allowed.
 
-    A term without constants is compared by its simplified expression, so `(u*u_x)/u` is `u_x`.
-    One with constants is compared by its values, since `sin(1e-9*u_x)` is `u_x` as well.
+    A product of terminals is compared by its simplified expression, so `(u*u_x)/u` is `u_x`. Any
+    other is compared by its values, since `sin(1e-9*u_x)` is `u_x` as well, and `abs(u_x)` may be.
     """
 
     def __init__(self, table: Table) -> None:
@@ -27,7 +27,7 @@ class Exclusion:
     def __call__(self, part: Part) -> bool:
         if not self._excluded:
             return True
-        if part.constants:
+        if not is_monomial(part.term):
             return not self._is_disguise(part)
         if part.term not in self._plain:
             self._plain[part.term] = expression(part, self._table)[1] not in self._table.excluded

@@ -87,7 +87,7 @@ class Gep(Options):
                 history.append(generation)
                 advance()
                 if interrupted.is_set():
-                    return tuple(history), "interrupted"
+                    break
                 if len(history) >= self.generations:
                     return tuple(history), "generations"
                 if time.monotonic() > deadline:
@@ -101,7 +101,7 @@ def _known_symbols(question: Question) -> set[sympy.Symbol]:
 
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag, so that it cannot land inside compiled code."""
+    """Hold the first Ctrl-C until the block ends. Inside Numba it would become a SystemError."""
     interrupted, default = threading.Event(), signal.default_int_handler
     main = threading.current_thread() is threading.main_thread()
     if not main or signal.getsignal(signal.SIGINT) is not default:
@@ -117,3 +117,5 @@ def _interruptible() -> Iterator[threading.Event]:
         yield interrupted
     finally:
         signal.signal(signal.SIGINT, default)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

@@ -6,12 +6,9 @@ from typing import Any, ClassVar, Literal
 from eqdiscover.methods.gep.search import Formula, Generation
 from eqdiscover.model.equation import Equation
 
-Stop = Literal["converged", "generations", "time", "interrupted"]
+Stop = Literal["converged", "generations", "time"]
 
-_MESSAGES = {
-    "time": "GEP hit method.max_seconds, so this is its best so far, and a rerun may differ.",
-    "interrupted": "GEP was interrupted, so this is its best so far.",
-}
+_OUT_OF_TIME = "GEP hit method.max_seconds, so this is its best so far, and a rerun may differ."
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class GepRecord:
             for entry in self.front
         ]
         summary = {"generations": len(self.history), "stop": self.stop, "front": front}
-        return summary | ({"message": _MESSAGES[self.stop]} if self.stop in _MESSAGES else {})
+        return summary | ({"message": _OUT_OF_TIME} if self.stop == "time" else {})
 
     def equation_of(self, formula: Formula) -> Equation:
         return Equation(self.equation.lhs, formula.terms, formula.coefficients)
