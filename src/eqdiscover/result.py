@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
+import sympy
+
+from eqdiscover.arrays import Array
 from eqdiscover.model.equation import Equation
 
-Verdict = Literal["supported", "ambiguous", "poor_fit"]
-VERDICTS: tuple[Verdict, ...] = ("supported", "ambiguous", "poor_fit")
+Verdict = Literal["supported", "approximate", "ambiguous", "poor_fit"]
+VERDICTS: tuple[Verdict, ...] = ("supported", "approximate", "ambiguous", "poor_fit")
 
 
 class Detail(Protocol):
@@ -40,6 +43,24 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Constant:
+    """A named constant. One that differs by run has a value and a `std` for each, in order."""
+
+    value: float | tuple[float, ...]
+    std: float | tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A fitted function of one variable, with its values and their `std` at the points `at`."""
+
+    argument: str
+    at: Array
+    values: Array
+    std: Array
+
+
+@dataclass(frozen=True)
 class Score:
     """How a result compares with a benchmark's true equations."""
 
@@ -54,7 +75,11 @@ class Result:
     """The findings, with how they were reached.
 
     `features` and `method` name what ran, after `auto` has chosen. `noise` is each field's
-    estimated standard deviation, in the user's units.
+    estimated standard deviation, in the user's units, and `errors` is the whole error model in
+    words and numbers. `misfit` is the root mean square of simulation minus data over the data's
+    spread, and `forecast_error` the same on data that the fit did not see. Each of `perturbations`
+    is the equations with their constants moved by one `std` along a principal axis of their
+    covariance, so the squared changes in a prediction add up to its variance.
     """
 
     findings: tuple[Finding, ...]
@@ -65,6 +90,13 @@ class Result:
     details: tuple[Detail, ...] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)
     truth: Score | None = None
+    constants: Mapping[str, Constant] = field(default_factory=dict)
+    functions: Mapping[str, Curve] = field(default_factory=dict)
+    misfit: float | None = None
+    forecast_error: float | None = None
+    errors: Mapping[str, Any] = field(default_factory=dict)
+    invariants: tuple[sympy.Expr, ...] = ()
+    perturbations: tuple[tuple[Equation, ...], ...] = ()
 
     @property
     def equations(self) -> tuple[Equation, ...]:

@@ -9,7 +9,7 @@ import sympy
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
-from eqdiscover.features.regression import ErrorModel, Regression, Rows, compress
+from eqdiscover.features.regression import Regression, RowErrors, Rows, compress
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import Values, evaluate
 from eqdiscover.model.library import Question
@@ -24,7 +24,7 @@ class Features(ABC):
     """
 
     name: ClassVar[str]
-    error_model: ErrorModel
+    row_errors: RowErrors
     noise: Mapping[str, float] = {}
     steps: Mapping[str, float] = {}
     notes: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class Features(ABC):
     @property
     def scattered(self) -> bool:
         """Whether the values come from a surface fitted through readings, and not from a grid."""
-        return self.error_model == "propagated" and not self.steps
+        return self.row_errors == "propagated" and not self.steps
 
     def worth_refining(self, verdicts: Sequence[Verdict]) -> bool:
         """Whether fitting field and equation together could improve on the judge's findings."""
@@ -57,7 +57,7 @@ class Features(ABC):
     def regression(
         self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None = None
     ) -> Regression:
-        return compress(target, tuple(terms), self.rows(target, terms, guess), self.error_model)
+        return compress(target, tuple(terms), self.rows(target, terms, guess), self.row_errors)
 
     def refit(self, equation: Equation) -> Equation | None:
         """Coefficients and errors for the judge's terms, from features that know more than it."""

@@ -14,7 +14,7 @@ FOLDS = 5
 KEPT_ROWS = 4000
 BLOCK_ROWS = 4000
 
-ErrorModel = Literal["whitened", "propagated", "unknown"]
+RowErrors = Literal["whitened", "propagated", "unknown"]
 """How the noise in the rows is known.
 
 whitened:   the weights make the guess's residual white with unit variance, if there is a guess.
@@ -57,7 +57,7 @@ class Regression:
     error: Array
     count: int
     kept: Rows
-    error_model: ErrorModel
+    row_errors: RowErrors
 
     @property
     def norms(self) -> Array:
@@ -92,7 +92,7 @@ def triangular(rows: Array) -> Array:
 
 
 def compress(
-    target: sympy.Expr, terms: tuple[sympy.Expr, ...], blocks: Iterable[Rows], model: ErrorModel
+    target: sympy.Expr, terms: tuple[sympy.Expr, ...], blocks: Iterable[Rows], model: RowErrors
 ) -> Regression:
     """Fold blocks of rows into a regression, holding only one block in memory at a time."""
     width = len(terms) + 1

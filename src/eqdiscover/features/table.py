@@ -18,7 +18,7 @@ class TableFeatures(Features):
     """Each complete reading is one row, with no smoothing and equal weights."""
 
     name = "table"
-    error_model = "unknown"
+    row_errors = "unknown"
 
     def __init__(self, observations: Observations, questions: Sequence[Question]) -> None:
         runs = [_flattened(run) for run in observations.runs]

@@ -94,7 +94,7 @@ class Design:
         residual = float(np.square(self.factor @ vector).sum())
         freedom = max(self.regression.count - len(subset), 1)
         error = max(float(vector @ self.error @ vector), 0.0)
-        if self.regression.error_model == "unknown":
+        if self.regression.row_errors == "unknown":
             excess = residual * structured_share(self.regression, vector / self.regression.norms)
             noise = residual - excess
         else:

@@ -59,7 +59,7 @@ def _promising(
     """
     slopes = {terms: constant_columns(terms, question.terms) for terms in proposal.candidates}
     widened = {terms: (*terms, *more) for terms, more in slopes.items() if more}
-    if not widened or (guess is None and features.error_model == "whitened"):
+    if not widened or (guess is None and features.row_errors == "whitened"):
         return []  # a first hearing with such features only finds the weights
     leader = guess.terms if guess else ()
     groups = [proposal.pool, leader, *slopes, *widened.values()]

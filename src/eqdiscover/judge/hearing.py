@@ -90,7 +90,7 @@ class Hearing:
 def hear(features: Features, question: Question, proposal: Proposal) -> Hearing:
     """Choose, reweight the rows for the choice, and choose again until it holds."""
     hearing = plain = Hearing(features, question, proposal, None)
-    if features.error_model == "whitened":
+    if features.row_errors == "whitened":
         hearing = _settled(features, question, proposal, plain.equation)
         # The weights for a wrong guess can drown the right terms in noise, so try a wider one.
         if proposal.pool and not question.known_form and not hearing.consistent:

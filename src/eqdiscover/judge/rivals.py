@@ -33,7 +33,7 @@ class Rivalry:
         chosen = self._chosen
         extra = max(len(other.subset) - len(chosen.subset), 0)
         error = max(chosen.error, min(other.error, self._excused))
-        if self._design.regression.error_model == "propagated":
+        if self._design.regression.row_errors == "propagated":
             error += min(max(other.noise - chosen.noise, 0), self._excused)
         chance = RIVAL_MARGIN * (1 - extra / RIVAL_EXTRA_TERMS) * chosen.variance
         margin = chance + chosen.excess + ERROR_MARGIN * error + EXACT

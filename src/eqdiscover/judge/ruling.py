@@ -31,7 +31,7 @@ def judge(features: Features, question: Question, proposal: Proposal) -> Finding
     if question.known_form:
         _require_values(regression)
     equation = _estimated(hearing, regression)
-    noise_known = features.error_model != "unknown"
+    noise_known = features.row_errors != "unknown"
     tolerance = tolerated(chosen, noise_known) + (artefact.left_over if artefact else 0)
     hidden = hearing.selector.price * chosen.variance + ERROR_MARGIN * chosen.error
     evidence = Evidence(

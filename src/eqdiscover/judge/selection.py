@@ -28,7 +28,7 @@ class Selector:
         # Noise alone gives one of the terms this much chi-squared in about one run of 500.
         self.price = 2 * math.log(len(costs) + 4) + 9
         self._explainable = float(np.square(design.matrix[:, -1]).sum())
-        self._noise_known = design.regression.error_model != "unknown"
+        self._noise_known = design.regression.row_errors != "unknown"
 
     def cost(self, subset: Subset) -> float:
         return sum(self._costs[index] for index in subset)

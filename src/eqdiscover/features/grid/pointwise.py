@@ -99,7 +99,7 @@ class _Lattice:
 class PointwiseFeatures(Features):
     """One row per node. Each block is scaled by its target's norm, so that all count alike."""
 
-    error_model = "propagated"
+    row_errors = "propagated"
 
     def __init__(
         self,

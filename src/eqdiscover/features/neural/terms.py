@@ -83,7 +83,7 @@ class Surrogate:
 class NetworkFeatures(Features):
     """Rows of means. With `weighted`, each counts for less the more its terms are in doubt."""
 
-    error_model = "propagated"
+    row_errors = "propagated"
 
     def __init__(
         self,

@@ -93,7 +93,7 @@ class _Sample:
 
 class SplineFeatures(Features):
     name = "spline"
-    error_model = "propagated"
+    row_errors = "propagated"
 
     def __init__(
         self, samples: Sequence[_Sample], runs: Sequence[Smoothed], variables: Variables

@@ -63,7 +63,7 @@ class WeakFeatures(Features):
         self.noise, self.steps, self.notes = surveyed.noise, surveyed.steps, surveyed.notes
         self._survey = surveyed
         noisy = any(block.noisier_than(NOISELESS) for block in surveyed.blocks)
-        self.error_model = "whitened" if noisy else "propagated"
+        self.row_errors = "whitened" if noisy else "propagated"
         self._plans, share = plan_tiles(surveyed, budget)
         if share < 1:
             self.notes += (f"The record is long, so {share:.0%} of it was used, evenly spread.",)
@@ -82,7 +82,7 @@ class WeakFeatures(Features):
         blocks, space = self._survey.blocks, self._survey.variables.space
         plain = all(noise.is_plain for block in blocks for noise in block.noise.values())
         intact = not any(block.bridged or block.rounding for block in blocks)
-        if not (plain and intact and self.error_model == "whitened") or "poor_fit" in verdicts:
+        if not (plain and intact and self.row_errors == "whitened") or "poor_fit" in verdicts:
             return False
         values = sum(field.size for block in blocks for field in block.fields.values())
         if space:
@@ -109,7 +109,7 @@ class WeakFeatures(Features):
         self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
     ) -> Iterator[Rows]:
         averages = [tile.averages([*terms, target]) for tile in self._tiles]
-        if guess is None or self.error_model != "whitened":
+        if guess is None or self.row_errors != "whitened":
             weights = self._steadiness() / self._sizes(target)
             weighted = [weight * layers for weight, layers in zip(weights, averages, strict=True)]
         else:
@@ -126,7 +126,7 @@ class WeakFeatures(Features):
 
     def _steadiness(self) -> Array:
         """Weights for tiles whose narrower test functions would amplify the noise more."""
-        if self.error_model != "whitened":
+        if self.row_errors != "whitened":
             return np.ones(len(self._tiles))
         widths = np.array([[test.width for test in tile.tests] for tile in self._tiles])
         ratios = np.minimum(widths / widths[np.argmax([tile.count for tile in self._tiles])], 1)

@@ -23,7 +23,7 @@ class Audit:
 
     def explains(self, terms: Sequence[sympy.Expr], *, allowing_noise: bool = False) -> bool:
         """Whether the terms leave no more than the features' own numerical error, and noise."""
-        if self.features.error_model == "unknown":
+        if self.features.row_errors == "unknown":
             return False
         regression = self.features.regression(self.question.target, terms)
         factor = regression.factor / regression.norms

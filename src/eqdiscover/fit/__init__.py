@@ -1,0 +1,1 @@
+"""Estimators: each fits any model to the observations under an error model."""
