@@ -8,7 +8,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.parser import MAX_LENGTH, parse
-from eqdiscover.model.symbols import Variables, symbol
+from eqdiscover.model.symbols import Variables, function, symbol
 
 VARIABLES = Variables(("u", "E", "beta"), ("t", "x", "y"))
 
@@ -21,6 +21,7 @@ VARIABLES = Variables(("u", "E", "beta"), ("t", "x", "y"))
         ("2*pi*abs(-u)", 6 * math.pi),
         ("sqrt(u + 1)*ln(exp(E))", 10),
         ("beta*u_yx", 14),
+        ("max(u, E) - min(u, beta, 2.5)", 3),
     ],
 )
 def test_expressions_have_their_usual_values(expression, value):
@@ -38,6 +39,9 @@ def test_expressions_have_their_usual_values(expression, value):
         "u if u else 1",
         "'u'",
         "sin(u, u)",
+        "max(u)",
+        "u(x + 1)",
+        "u(t, x)",
         "u = 1",
         "2u",
         "",
@@ -62,6 +66,28 @@ def test_anything_but_mathematics_gets_one_line(expression):
 def test_a_mistyped_name_gets_a_suggestion():
     with pytest.raises(UserError, match="Did you mean 'beta'"):
         parse("Beta*u", VARIABLES)
+
+
+def test_a_mistyped_function_gets_a_suggestion():
+    with pytest.raises(UserError, match="Did you mean 'tanh'"):
+        parse("tanhh(t)", VARIABLES)
+
+
+def test_the_slopes_of_min_and_max_are_steps_that_print_and_read_back():
+    u, values = symbol("u"), {"u": np.array([-1.0, 0.5, 2.0])}
+    clipped = parse("min(max(u, 0), 1)**2", VARIABLES)
+    for order, expected in enumerate([[0, 0.25, 1], [0, 1, 0]]):
+        again = parse(text(clipped.diff(u, order)), VARIABLES)
+        assert evaluate(again, values) == pytest.approx(expected)
+    assert evaluate(clipped.diff(u, 2), values) == pytest.approx([0, 2, 0])
+
+
+def test_lags_and_fitted_functions_are_calls():
+    expression = parse("u(t - 15)*D(x)", VARIABLES, functions=["D"])
+    assert expression == function("u")(symbol("t") - 15) * function("D")(symbol("x"))
+    assert parse(text(expression)) == expression
+    values = {"t": np.array([17.0, 18.0]), "x": 4.0, "u()": np.square, "D()": np.sqrt}
+    assert evaluate(expression, values) == pytest.approx([8, 18])
 
 
 def random_expression(rng, depth):

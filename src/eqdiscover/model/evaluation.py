@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from sympy.core.function import AppliedUndef
 
 from eqdiscover.arrays import Array
 
@@ -26,12 +27,20 @@ FUNCTIONS: dict[Any, Callable[[Any], Any]] = {
     sympy.atan: np.arctan,
     sympy.Abs: np.abs,
     sympy.sign: np.sign,
+    sympy.Heaviside: lambda argument: np.heaviside(argument, 0.5),
+}
+_REDUCTIONS: dict[Any, Callable[[Any, Any], Any]] = {
+    sympy.Add: operator.add,
+    sympy.Mul: operator.mul,
+    sympy.Min: np.minimum,
+    sympy.Max: np.maximum,
 }
 
 
 def evaluate(expression: sympy.Expr, values: Values) -> Array:
     """The expression's values: NaN or infinite where undefined, and a scalar if it is constant.
 
+    A call such as `D(x)` is `values["D()"]` applied to the values of its argument.
     The result may be one of the arrays in `values` itself, so do not write to it.
     """
     with np.errstate(all="ignore"):
@@ -46,11 +55,13 @@ def compiled(expression: sympy.Expr) -> Callable[[Values], Any]:
     if expression.is_number:
         number = np.float64(expression if expression.is_real else np.nan)
         return lambda values: number
-    if isinstance(expression, sympy.DiracDelta):  # from differentiating `Abs` or `sign`
+    if isinstance(expression, sympy.DiracDelta):  # from differentiating `Abs`, `min` or `max` twice
         return lambda values: np.float64(0)
     parts = [compiled(argument) for argument in expression.args]
-    if expression.is_Add or expression.is_Mul:
-        combine = operator.add if expression.is_Add else operator.mul
+    if isinstance(expression, AppliedUndef):
+        key = f"{expression.name}()"
+        return lambda values: values[key](parts[0](values))
+    if combine := _REDUCTIONS.get(expression.func):
         return lambda values: reduce(combine, (part(values) for part in parts))
     if expression.is_Pow:
         base, exponent = parts

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import sympy
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
 AXES = ("t", "x", "y", "z")
 MAX_DERIVATIVE = 8
@@ -15,6 +16,16 @@ MAX_DERIVATIVE = 8
 def symbol(name: str) -> sympy.Symbol:
     """The symbol of that name. All symbols are real, so that `Abs` can be differentiated."""
     return sympy.Symbol(name, real=True)
+
+
+def function(name: str) -> UndefinedFunction:
+    """The real function of that name, as in a lag `Q(t - 15)` or a fitted function `D(x)`."""
+    return sympy.Function(name, real=True)
+
+
+def calls(expressions: Iterable[sympy.Expr]) -> list[AppliedUndef]:
+    """The calls in the expressions of functions that are not built in, in a fixed order."""
+    return sorted(set().union(*(entry.atoms(AppliedUndef) for entry in expressions)), key=str)
 
 
 def symbol_names(expressions: Iterable[sympy.Expr]) -> list[str]:
