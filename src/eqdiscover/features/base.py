@@ -13,21 +13,27 @@ from eqdiscover.features.regression import Regression, RowErrors, Rows, compress
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import Values, evaluate
 from eqdiscover.model.library import Question
+from eqdiscover.noise.model import ErrorModel
 from eqdiscover.result import Detail, Verdict
 
 
 class Features(ABC):
     """Values of any terms at sample points, and the regression of a target on any terms.
 
-    `noise` is each field's estimated standard deviation, `steps` is the spacing of a grid's axes,
+    `errors` is the estimated error model of the data, `steps` is the spacing of a grid's axes,
     and `notes` are sentences for the user.
     """
 
     name: ClassVar[str]
     row_errors: RowErrors
-    noise: Mapping[str, float] = {}
+    errors: ErrorModel = ErrorModel()
     steps: Mapping[str, float] = {}
     notes: tuple[str, ...] = ()
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """The root mean square of each field's error."""
+        return self.errors.levels
 
     @property
     def scattered(self) -> bool:

@@ -9,10 +9,10 @@ from eqdiscover.arrays import along_axis
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.grid.pointwise import PointwiseFeatures, Scheme
-from eqdiscover.features.grid.roughness import some_lines
-from eqdiscover.features.grid.stencils import difference_matrix, half_width
 from eqdiscover.features.grid.survey import Block, Survey, survey
 from eqdiscover.model.library import Question
+from eqdiscover.noise.roughness import some_lines
+from eqdiscover.numerics.stencils import difference_matrix, half_width
 
 MAX_ORDER = 20
 AUTO_ORDERS = (2, 4, 6, 8, 10, 12)

@@ -12,10 +12,10 @@ from eqdiscover.data.periodicity import period
 from eqdiscover.errors import UserError
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.grid.pointwise import PointwiseFeatures, Scheme
-from eqdiscover.features.grid.roughness import some_lines
-from eqdiscover.features.grid.stencils import is_even
 from eqdiscover.features.grid.survey import Block, survey
 from eqdiscover.model.library import Question
+from eqdiscover.noise.roughness import some_lines
+from eqdiscover.numerics.stencils import is_even
 
 FLOOR_MARGIN = 3.0
 CHECKED_SHARE = 0.9

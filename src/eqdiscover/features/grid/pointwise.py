@@ -108,7 +108,7 @@ class PointwiseFeatures(Features):
         max_rows: int,
         rng: np.random.Generator,
     ) -> None:
-        self.noise, self.steps, self.notes = survey.noise, survey.steps, survey.notes
+        self.errors, self.steps, self.notes = survey.errors, survey.steps, survey.notes
         self._lattices = [
             _Lattice(survey.variables, block, axes, max_rows, rng)
             for block, axes in zip(survey.blocks, schemes, strict=True)

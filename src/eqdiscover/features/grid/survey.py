@@ -11,13 +11,14 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Run
 from eqdiscover.errors import UserError
-from eqdiscover.features.grid import gaps
-from eqdiscover.features.grid.noise import Noise, estimate_noise
-from eqdiscover.features.grid.outliers import find_spikes
-from eqdiscover.features.grid.quantisation import DITHERED, rounding_error, rounding_step
-from eqdiscover.features.grid.roughness import ORDER, smoothest_axis
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Variables
+from eqdiscover.noise import gaps
+from eqdiscover.noise.estimation import Noise, estimate_noise
+from eqdiscover.noise.model import ErrorModel
+from eqdiscover.noise.outliers import find_spikes
+from eqdiscover.noise.quantisation import DITHERED, rounding_error, rounding_step
+from eqdiscover.noise.roughness import ORDER, smoothest_axis
 
 SPIKE_ROUNDS = 8
 FEW_SPIKES = 0.1  # the number of spikes that may be expected where none can be seen
@@ -66,11 +67,14 @@ class Survey:
     notes: tuple[str, ...]
 
     @property
-    def noise(self) -> dict[str, float]:
-        return {
-            name: float(np.sqrt(np.mean([block.noise[name].level ** 2 for block in self.blocks])))
-            for name in self.variables.fields
-        }
+    def errors(self) -> ErrorModel:
+        """The levels are root mean squares over the blocks, and the rest is the first block's."""
+        first, fields = self.blocks[0], {}
+        axes = dict(zip(self.variables.axes, first.coordinates, strict=True))
+        for name, values in first.fields.items():
+            level = math.sqrt(np.mean([block.noise[name].level ** 2 for block in self.blocks]))
+            fields[name] = replace(first.noise[name], level=level).described(values, axes)
+        return ErrorModel(fields)
 
     @property
     def steps(self) -> dict[str, float]:

@@ -13,6 +13,7 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Variables, symbol
+from eqdiscover.noise.model import ErrorModel
 from eqdiscover.result import Detail
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class NetworkFeatures(Features):
     ) -> None:
         self._runs, self._weighted, self._records = runs, weighted, tuple(records)
         self._libraries = {question.target: question.terms for question in questions}
-        self.noise, self.notes = noise, tuple(notes)
+        self.errors, self.notes = ErrorModel.white(noise), tuple(notes)
         for run in runs:
             run.prepare([e for question in questions for e in (question.target, *question.terms)])
 

@@ -16,6 +16,7 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Variables, symbol, symbol_names
+from eqdiscover.noise.model import ErrorModel
 from eqdiscover.progress import track
 
 DRAWS = 24
@@ -104,9 +105,8 @@ class SplineFeatures(Features):
                 f"{wild} reading(s) lie far from the smooth field, and were left out as outliers.",
             )
         scales = [field.scale for field in runs[0].readings]
-        self.noise = dict(
-            zip(variables.fields, map(float, pooled_noise(runs) * scales), strict=True)
-        )
+        levels = zip(variables.fields, pooled_noise(runs) * scales, strict=True)
+        self.errors = ErrorModel.white(dict(levels))
 
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator

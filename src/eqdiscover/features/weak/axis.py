@@ -9,7 +9,7 @@ from scipy import linalg, sparse
 from scipy.interpolate import BSpline
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.features.grid.stencils import difference_matrix, half_width
+from eqdiscover.numerics.stencils import difference_matrix, half_width
 
 Spectrum = Callable[[Array], Array]
 

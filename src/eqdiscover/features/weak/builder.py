@@ -60,7 +60,7 @@ class WeakFeatures(Features):
     name = "weak"
 
     def __init__(self, surveyed: Survey, budget: int, rng: np.random.Generator) -> None:
-        self.noise, self.steps, self.notes = surveyed.noise, surveyed.steps, surveyed.notes
+        self.errors, self.steps, self.notes = surveyed.errors, surveyed.steps, surveyed.notes
         self._survey = surveyed
         noisy = any(block.noisier_than(NOISELESS) for block in surveyed.blocks)
         self.row_errors = "whitened" if noisy else "propagated"

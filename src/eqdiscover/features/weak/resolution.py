@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.features.grid.noise import Noise
-from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.survey import Block
 from eqdiscover.features.weak.axis import FIELD_DEGREE, SplineFit, field_knots
+from eqdiscover.noise.estimation import Noise
+from eqdiscover.noise.roughness import some_lines
 
 LADDER_RATIO = 1.2
 FEWEST_CELLS = 4

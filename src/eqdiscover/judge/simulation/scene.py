@@ -10,9 +10,9 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.data.periodicity import period
 from eqdiscover.errors import UserError
-from eqdiscover.features.grid.roughness import some_lines
 from eqdiscover.features.grid.survey import Block, survey
 from eqdiscover.judge.simulation.smoothing import best_width, smooth
+from eqdiscover.noise.roughness import some_lines
 from eqdiscover.solvers.integrate import evenly_spaced
 from eqdiscover.solvers.interpolation import fourier_resample
 from eqdiscover.solvers.periodic import fast_size

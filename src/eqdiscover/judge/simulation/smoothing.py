@@ -8,8 +8,8 @@ from scipy.linalg import solveh_banded
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.periodicity import ORDER, gains, low_pass
-from eqdiscover.features.grid.noise import Noise
-from eqdiscover.features.grid.roughness import some_lines
+from eqdiscover.noise.estimation import Noise
+from eqdiscover.noise.roughness import some_lines
 from eqdiscover.solvers.interpolation import polynomial_weights
 
 WIDTHS = 0.25 * 1.5 ** np.arange(14)  # in cells; wider ones would exhaust the precision

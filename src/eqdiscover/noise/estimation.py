@@ -1,13 +1,15 @@
 """The noise in a gridded field, estimated from differences that a smooth signal cannot survive."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.features.grid.correlation import WHITE, correlated_noise
-from eqdiscover.features.grid.roughness import (
+from eqdiscover.noise.correlation import WHITE, correlated_noise
+from eqdiscover.noise.model import FieldErrors
+from eqdiscover.noise.roughness import (
     ORDER,
     fitting_order,
     mean_square,
@@ -57,6 +59,29 @@ class Noise:
         lags = np.arange(len(correlations))
         power = 2 * np.cos(np.outer(wavenumbers, lags)) @ correlations - 1
         return np.maximum(power, QUIETEST * (2 * correlations.sum() - 1))
+
+    def described(self, values: Array, axes: Mapping[str, Array]) -> FieldErrors:
+        """In the units of the field and of its axes."""
+        lengths = {
+            axis: _decay_length(lags) * float(np.diff(points).mean())
+            for (axis, points), lags in zip(axes.items(), self.correlations, strict=True)
+            if len(lags) > 1
+        }
+        sample = some_lines(values, 0)
+        return FieldErrors(
+            white=0.0 if lengths else self.level,
+            correlated=self.level if lengths else 0.0,
+            correlation_lengths=lengths,
+            signal_dependent=len(self.profile) > 1,
+            magnitude=math.sqrt(mean_square(sample)),
+            spread=float(sample.std()),
+        )
+
+
+def _decay_length(correlations: Array) -> float:
+    """The lag at which the correlation first falls to 1/e."""
+    falling = np.minimum.accumulate(np.append(correlations, 0.0))
+    return float(np.interp(-1 / math.e, -falling, np.arange(len(falling))))
 
 
 def estimate_noise(values: Array, coordinates: tuple[Array, ...]) -> Noise:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from eqdiscover.arrays import Array
-from eqdiscover.features.grid.roughness import (
+from eqdiscover.noise.roughness import (
     ORDER,
     fitting_order,
     high_pass,

@@ -3,9 +3,9 @@ import pytest
 from scipy import ndimage, signal
 
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.features.grid.gaps import boxes, bridged
-from eqdiscover.features.grid.noise import estimate_noise
 from eqdiscover.features.grid.survey import survey
+from eqdiscover.noise.estimation import estimate_noise
+from eqdiscover.noise.gaps import boxes, bridged
 
 T, X = np.linspace(0, 2, 150), np.linspace(0, 6, 200)
 FIELD = 2 + np.sin(X - T[:, None]) + 0.5 * np.cos(2 * X + T[:, None])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.features.grid.roughness import (
+from eqdiscover.noise.roughness import (
     ORDER,
     fitting_order,
     high_pass,

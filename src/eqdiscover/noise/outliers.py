@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.features.grid.noise import grouped_by_height, robust_spread, typical
-from eqdiscover.features.grid.roughness import (
+from eqdiscover.noise.estimation import grouped_by_height, robust_spread, typical
+from eqdiscover.noise.roughness import (
     ORDER,
     fitting_order,
     high_pass,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.features.grid.stencils import difference_matrix
+from eqdiscover.numerics.stencils import difference_matrix
 
 ORDER = 8
 SAMPLED_VALUES = 40_000

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eqdiscover.features.grid.stencils import difference_matrix
+from eqdiscover.numerics.stencils import difference_matrix
 
 
 @pytest.mark.parametrize(

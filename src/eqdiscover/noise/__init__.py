@@ -1,0 +1,1 @@
+"""Measurement errors: their model, their estimation from data, and repairs of the data."""
