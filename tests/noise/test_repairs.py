@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage, signal
 
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.features.grid.survey import survey
+from eqdiscover.features.survey import survey
 from eqdiscover.noise.estimation import estimate_noise
 from eqdiscover.noise.gaps import boxes, bridged
 

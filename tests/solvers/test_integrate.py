@@ -6,10 +6,10 @@ from scipy.linalg import expm
 
 from eqdiscover.errors import UserError
 from eqdiscover.model.equation import Equation
-from eqdiscover.solvers.exponential import phi_functions
+from eqdiscover.solvers.bounded import DIAGONAL, rosenbrock_step
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import Drive, fourier_resample
-from eqdiscover.solvers.rosenbrock import DIAGONAL, rosenbrock_step
+from eqdiscover.solvers.periodic import phi_functions
 
 CIRCLE = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 TIMES = np.linspace(0, 1, 11)

@@ -8,7 +8,7 @@ import numpy as np
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.finite_difference import FiniteDifference
-from eqdiscover.features.grid.survey import fewest_points, highest_orders, survey
+from eqdiscover.features.survey import fewest_points, highest_orders, survey
 from eqdiscover.model.library import Question
 from eqdiscover.numerics.stencils import is_even
 from eqdiscover.stopwatch import importing

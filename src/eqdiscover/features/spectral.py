@@ -10,9 +10,8 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.periodicity import period
 from eqdiscover.errors import UserError
-from eqdiscover.features.finite_difference import FiniteDifference
-from eqdiscover.features.grid.pointwise import PointwiseFeatures, Scheme
-from eqdiscover.features.grid.survey import Block, survey
+from eqdiscover.features.finite_difference import FiniteDifference, PointwiseFeatures, Scheme
+from eqdiscover.features.survey import Block, survey
 from eqdiscover.model.library import Question
 from eqdiscover.noise.roughness import some_lines
 from eqdiscover.numerics.stencils import is_even

@@ -1,6 +1,5 @@
 """Finite-difference matrices of any order of accuracy, on even or uneven points."""
 
-import math
 from functools import lru_cache
 
 import numpy as np
@@ -32,20 +31,26 @@ def difference_matrix(
     if is_even(points):
         weights = _even_weights(width, derivative)[at - window[:, 0]]
     else:
-        weights = _weights((points[window] - points[at, None]) / step, derivative)
-    entries = (weights.ravel() / step**derivative, window.ravel(), width * np.arange(len(at) + 1))
-    return sparse.csr_array(entries, shape=(len(at), size))
+        weights = stencil_weights((points[window] - points[at, None]) / step, derivative)[-1]
+    return equal_rows(weights / step**derivative, window, size)
+
+
+def equal_rows(values: Array, columns: Array, width: int) -> sparse.csr_array:
+    """The sparse matrix with these values and columns, both of shape (rows, entries)."""
+    starts = np.arange(len(values) + 1, dtype=columns.dtype) * values.shape[1]
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), width))
 
 
 @lru_cache
 def _even_weights(width: int, derivative: int) -> Array:
     """One stencil for each place in a window of unit spacing."""
     nodes = np.arange(width, dtype=float)
-    return _weights(nodes - nodes[:, None], derivative)
+    return stencil_weights(nodes - nodes[:, None], derivative)[-1]
 
 
-def _weights(offsets: Array, derivative: int) -> Array:
-    """Derivatives at zero of the Lagrange polynomials on each row of offsets.
+def stencil_weights(offsets: Array, derivative: int) -> Array:
+    """Shape (order, row, node): each derivative up to the given one, at zero, of the Lagrange
+    polynomials L_j(x) = prod_k (x - x_k) / (x_j - x_k) on each row of offsets x.
 
     Multiplying out their factors keeps the precision that a Vandermonde solve would lose.
     """
@@ -58,4 +63,4 @@ def _weights(offsets: Array, derivative: int) -> Array:
         product = -root * taylor[:, :, others]
         product[1:] += taylor[:-1][:, :, others]
         taylor[:, :, others] = product / (offsets[:, others] - root)
-    return math.factorial(derivative) * taylor[derivative]
+    return taylor * np.cumprod([1, *range(1, derivative + 1)])[:, None, None]

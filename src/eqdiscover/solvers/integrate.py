@@ -10,6 +10,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.symbols import AXES
+from eqdiscover.numerics.stencils import is_even
 from eqdiscover.solvers.interpolation import Drive
 from eqdiscover.solvers.marching import Control, Status, Stepper, march
 from eqdiscover.solvers.periodic import PeriodicStepper
@@ -71,11 +72,6 @@ def simulate(
     return Trajectory(fields, control.status, float(control.reached), control.steps)
 
 
-def evenly_spaced(axis: Array) -> bool:
-    even = np.linspace(axis[0], axis[-1], len(axis))
-    return bool(np.abs(axis - even).max() <= EVENNESS * (even[1] - even[0]))
-
-
 def _frames(
     system: System,
     start: Array,
@@ -91,7 +87,7 @@ def _frames(
 
         return march_ode(system, start, times, drive, control)
     if periodic:
-        if not all(evenly_spaced(axis) for axis in space.values()):
+        if not all(is_even(axis, EVENNESS) for axis in space.values()):
             raise UserError("a periodic axis must be evenly spaced. Resample the start.")
         stepper: Stepper = PeriodicStepper(system, space, start, drive, times[0])
     elif len(space) == 1:

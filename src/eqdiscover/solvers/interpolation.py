@@ -7,18 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eqdiscover.arrays import Array
+from eqdiscover.numerics.stencils import stencil_weights
 
 TIME_NODES = 6
-
-
-def polynomial_weights(offsets: Array) -> Array:
-    """Weights of shape (..., order, node) for each derivative at 0, from nodes at `offsets`."""
-    orders = np.arange(offsets.shape[-1])
-    scale = np.abs(offsets).max(axis=-1, keepdims=True)
-    scale[scale == 0] = 1
-    factorials = np.array([math.factorial(order) for order in orders])
-    inverse = np.linalg.inv((offsets / scale)[..., None] ** orders)
-    return inverse * (factorials / scale**orders)[..., None]
 
 
 def fourier_resample(values: Array, shape: tuple[int, ...]) -> Array:
@@ -53,9 +44,8 @@ class Signal:
         self.factorials = np.array([math.factorial(order) for order in self.orders])
         starts = np.arange(len(times)) + 1 - self.width // 2
         self.firsts = np.clip(starts, 0, len(times) - self.width)
-        self.weights = polynomial_weights(
-            times[self.firsts[:, None] + self.orders] - times[:, None]
-        )
+        offsets = times[self.firsts[:, None] + self.orders] - times[:, None]
+        self.weights = stencil_weights(offsets, self.width - 1).swapaxes(0, 1)
 
     def __call__(self, time: float, order: int = 0) -> Array:
         """The value or a derivative, from the Taylor series at the last sample before `time`."""

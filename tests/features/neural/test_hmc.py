@@ -3,11 +3,14 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from eqdiscover.features.neural.descent import descend  # noqa: E402
 from eqdiscover.features.neural.diagnostics import effective_size, r_hat  # noqa: E402
 from eqdiscover.features.neural.hmc import Sampler, leapfrog  # noqa: E402
 from eqdiscover.features.neural.network import Architecture  # noqa: E402
-from eqdiscover.features.neural.posterior import NOISE_FLOOR, Posterior  # noqa: E402
+from eqdiscover.features.neural.posterior import (  # noqa: E402
+    NOISE_FLOOR,
+    Posterior,
+    descend,
+)
 
 CHAINS = 16
 

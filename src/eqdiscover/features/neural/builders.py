@@ -12,7 +12,7 @@ from eqdiscover.errors import UserError, require_whole, unknown_name
 from eqdiscover.features.base import Features
 from eqdiscover.features.neural.credible import BayesianFeatures
 from eqdiscover.features.neural.diagnostics import widened
-from eqdiscover.features.neural.readings import FEWEST_READINGS, Readings, gather
+from eqdiscover.features.neural.readings import FEWEST_READINGS, TrainingSet, gather
 from eqdiscover.features.neural.record import NetworkFit, rms
 from eqdiscover.features.neural.terms import PlainFeatures, Summary, Surrogate
 from eqdiscover.model.library import Question
@@ -43,7 +43,7 @@ class _Networks:
     def _fit_all(
         self,
         observations: Observations,
-        fit: Callable[[Readings, int], NetworkFit],
+        fit: Callable[[TrainingSet, int], NetworkFit],
         rng: np.random.Generator,
     ) -> list[list[NetworkFit]]:
         """The fits by run and field."""
@@ -99,7 +99,7 @@ class PlainNetwork(_Networks):
             records=fits[0],
         )
 
-    def _fit(self, readings: Readings, seed: int) -> NetworkFit:
+    def _fit(self, readings: TrainingSet, seed: int) -> NetworkFit:
         with importing():
             from eqdiscover.features.neural.fitting import plain_networks
 
@@ -153,7 +153,7 @@ class BayesianNetwork(_Networks):
             records=fits[0],
         )
 
-    def _fit(self, readings: Readings, seed: int) -> NetworkFit:
+    def _fit(self, readings: TrainingSet, seed: int) -> NetworkFit:
         with importing():
             from eqdiscover.features.neural.fitting import plain_networks, posterior_draws
 
@@ -173,7 +173,7 @@ def _first_and_difference(values: Array) -> tuple[Array, Array]:
 
 def _misfit(fit: NetworkFit) -> float:
     readings = fit.main.readings
-    return rms(fit.main.predict(readings.places)[0, 0] - readings.values)
+    return rms(fit.main.predict(readings.places)[0, 0] - readings.original)
 
 
 def _pooled(

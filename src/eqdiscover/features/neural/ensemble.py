@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.features.neural.network import Architecture
-from eqdiscover.features.neural.readings import Readings
+from eqdiscover.features.neural.readings import TrainingSet
 from eqdiscover.features.neural.taylor import Orders, derivatives
 
 
@@ -15,7 +15,7 @@ from eqdiscover.features.neural.taylor import Orders, derivatives
 class Ensemble:
     """`weights` has the shape (chains, draws, size). Plain networks are chains of one draw."""
 
-    readings: Readings
+    readings: TrainingSet
     architecture: Architecture
     weights: Array
 

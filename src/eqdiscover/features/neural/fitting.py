@@ -14,20 +14,20 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.neural.ensemble import Ensemble
 from eqdiscover.features.neural.hmc import Sampler
 from eqdiscover.features.neural.network import Architecture
-from eqdiscover.features.neural.readings import Readings
+from eqdiscover.features.neural.readings import TrainingSet
 from eqdiscover.features.neural.record import Sampling
 from eqdiscover.features.neural.training import choose_device, fit_plain, sample_posterior
 
 if TYPE_CHECKING:
     from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork
 
-TRAINING_MODULES = ("network", "posterior", "descent", "hmc", "training")
+TRAINING_MODULES = ("network", "posterior", "hmc", "training")
 NOISE_RANGE = (1e-4, 1e2)  # of a field's spread: what single precision can sample
 TWIN_HASTE = 6
 
 
 def posterior_draws(
-    keys: "BayesianNetwork", readings: Readings, seed: int
+    keys: "BayesianNetwork", readings: TrainingSet, seed: int
 ) -> tuple[Ensemble, Sampling]:
     """The kept draws, and the diagnostics of all draws."""
     architecture = Architecture(len(readings.places), keys.width, keys.depth)
@@ -50,7 +50,9 @@ def posterior_draws(
     return thinned, Sampling.of(every_draw, outcome)
 
 
-def plain_networks(keys: "PlainNetwork", readings: Readings, seed: int, *, twin: bool) -> Ensemble:
+def plain_networks(
+    keys: "PlainNetwork", readings: TrainingSet, seed: int, *, twin: bool
+) -> Ensemble:
     """The network, and if asked a twin from another start, trained in fewer and larger steps."""
     architecture = Architecture(len(readings.places), keys.width, keys.depth)
     outcomes = [
@@ -69,7 +71,7 @@ def plain_networks(keys: "PlainNetwork", readings: Readings, seed: int, *, twin:
     return Ensemble(readings, architecture, np.array([[fit["weights"]] for fit in outcomes]))
 
 
-def _relative_noise(noise_std: float, readings: Readings) -> float:
+def _relative_noise(noise_std: float, readings: TrainingSet) -> float:
     low, high = (bound * readings.scale for bound in NOISE_RANGE)
     if not low <= noise_std <= high:
         raise UserError(
@@ -80,7 +82,7 @@ def _relative_noise(noise_std: float, readings: Readings) -> float:
 
 
 def _trained(
-    train: Callable[..., dict[str, Array]], readings: Readings, cache: bool, **settings: Any
+    train: Callable[..., dict[str, Array]], readings: TrainingSet, cache: bool, **settings: Any
 ) -> dict[str, Array]:
     points, values = readings.standardised()
     compute = partial(train, points, values, **settings)

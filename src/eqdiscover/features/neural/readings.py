@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.data.observations import Grid, Run
+from eqdiscover.data.observations import Run
 from eqdiscover.errors import UserError
+from eqdiscover.features.spline.readings import Readings, standardised
 
 FEWEST_READINGS = 10
 
@@ -16,22 +17,12 @@ FEWEST_READINGS = 10
 _RESOLUTION = 2.0**-16
 
 
-@dataclass(frozen=True)
-class Readings:
-    """The values of `field` at `places`, in the user's units, out of `available` in all."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainingSet(Readings):
+    """Standardised readings of `field`, out of `available` in all."""
 
     field: str
-    places: Mapping[str, Array]
-    values: Array
     available: int
-
-    @property
-    def offset(self) -> float:
-        return float(self.values.mean())
-
-    @property
-    def scale(self) -> float:
-        return float(self.values.std()) or 1.0
 
     @property
     def spreads(self) -> Array:
@@ -48,31 +39,27 @@ class Readings:
 
     def standardised(self) -> tuple[Array, Array]:
         """The inputs and outputs to train on."""
-        outputs = (self.values - self.offset) / self.scale
-        return _rounded(self.inputs(self.places)), _rounded(outputs)
+        return _rounded(self.inputs(self.places)), _rounded(self.values)
 
 
-def gather(run: Run, field: str, limit: int, rng: np.random.Generator) -> Readings:
+def gather(run: Run, field: str, limit: int, rng: np.random.Generator) -> TrainingSet:
     """The field's finite readings, or a random `limit` of them."""
-    values = run.fields[field]
-    chosen = np.flatnonzero(np.isfinite(values))
-    available = len(chosen)
+    readings = Readings.of(run, field)
+    available = len(readings)
     if available < FEWEST_READINGS:
         raise UserError(
             f"{field} has {available} readings, and a network needs {FEWEST_READINGS}. Give more."
         )
     if available > limit:
-        chosen = np.sort(rng.choice(chosen, limit, replace=False))
-    indices = np.unravel_index(chosen, values.shape)
-    places = {}
-    for index, (axis, positions) in enumerate(run.coordinates.items()):
-        places[axis] = positions[indices[index] if isinstance(run, Grid) else chosen].astype(float)
-        if not np.ptp(places[axis]):
+        readings = readings.only(np.sort(rng.choice(available, limit, replace=False)))
+    for axis, places in readings.places.items():
+        if not np.ptp(places):
             raise UserError(
                 f"every reading of {field} has the same {axis}, so nothing shows how it varies "
                 f"with {axis}. Give readings at several, or leave {axis} out of the data."
             )
-    return Readings(field, places, values[indices].astype(float), available)
+    ((scaled,),) = standardised([[readings]])
+    return TrainingSet(**vars(scaled), field=field, available=available)
 
 
 def _rounded(values: Array) -> Array:

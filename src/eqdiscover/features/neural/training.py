@@ -12,10 +12,9 @@ import torch
 
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.features.neural.descent import descend
 from eqdiscover.features.neural.hmc import Sampler
 from eqdiscover.features.neural.network import Architecture, Passes
-from eqdiscover.features.neural.posterior import Posterior
+from eqdiscover.features.neural.posterior import Posterior, descend
 from eqdiscover.progress import track
 
 START_SPREAD = 0.8  # of the prior's

@@ -12,10 +12,11 @@ from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import WORK, Smoothed, pooled_noise, smooth
+from eqdiscover.features.values import SymbolValues
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Variables, symbol, symbol_names
+from eqdiscover.model.symbols import Derivative, Variables, symbol, symbol_names
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.progress import track
 
@@ -66,18 +67,11 @@ class _Sample:
         for posterior in run.posteriors():
             draws = np.pad(posterior.draws(DRAWS, rng)[:, 0], ((0, 0), (1, 0)))
             self._coefficients.append(posterior.surface.coefficients + draws)
-        self._values = {n: np.tile(values, (1 + DRAWS, 1)) for n, values in self.places.items()}
+        tiled = {name: np.tile(values, (1 + DRAWS, 1)) for name, values in self.places.items()}
+        self.values = SymbolValues(variables, tiled, self._derivative)
 
-    def values(self, names: Sequence[str]) -> dict[str, Array]:
-        """Each symbol's mean and then its draws, of shape (1 + draws, places)."""
-        for name in names:
-            if name not in self._values:
-                self._values[name] = self._derivative(name)
-        return {name: self._values[name] for name in names}
-
-    def _derivative(self, name: str) -> Array:
-        derivative = self.variables.derivative(name)
-        assert derivative is not None
+    def _derivative(self, derivative: Derivative) -> Array:
+        """Its mean and then its draws, of shape (1 + draws, places)."""
         index = self.variables.fields.index(derivative.field)
         surface = self.run.surfaces[index]
         orders = dict(zip(self.variables.axes, derivative.orders, strict=True))
@@ -87,7 +81,7 @@ class _Sample:
 
     def variance(self, expression: sympy.Expr) -> Array:
         """The posterior variance of an expression at each place."""
-        values = _columns([expression], self.values(symbol_names([expression])), self.count)[..., 0]
+        values = _columns([expression], self.values, self.count)[..., 0]
         with np.errstate(all="ignore"):
             return np.nan_to_num(np.mean((values[1:] - values[0]) ** 2, axis=0), nan=np.inf)
 
@@ -114,8 +108,7 @@ class SplineFeatures(Features):
         """Values from the better known three quarters of the places."""
         doubt = self._doubt()
         chosen = rng.permutation(np.flatnonzero(doubt <= np.quantile(doubt, 0.75)))[:count]
-        values = [sample.values(names) for sample in self._samples]
-        return {name: np.concatenate([run[name][0] for run in values])[chosen] for name in names}
+        return {n: np.concatenate([s.values[n][0] for s in self._samples])[chosen] for n in names}
 
     def rows(
         self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
@@ -126,10 +119,9 @@ class SplineFeatures(Features):
         ends = np.cumsum([sample.count for sample in self._samples])
         expressions = [*terms, target]
         for sample, run_weights in zip(self._samples, np.split(weights, ends[:-1]), strict=True):
-            values = sample.values(symbol_names(expressions))
             for start in range(0, sample.count, BLOCK_ROWS):
                 block = slice(start, start + BLOCK_ROWS)
-                part = {name: array[:, block] for name, array in values.items()}
+                part = {name: sample.values[name][:, block] for name in symbol_names(expressions)}
                 places = {name: array[block] for name, array in sample.places.items()}
                 with np.errstate(all="ignore"):
                     columns = _columns(expressions, part, len(run_weights[block]))

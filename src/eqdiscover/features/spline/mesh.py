@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import BSpline
 
 from eqdiscover.arrays import Array, along_axis
+from eqdiscover.numerics.bsplines import local_splines, splines
+from eqdiscover.numerics.stencils import equal_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +41,11 @@ class Axis:
 
     def local(self, points: Array, order: int = 0) -> Array:
         """Derivatives of the degree + 1 splines that are not zero at each point, in order."""
-        # Splines whose indices agree modulo degree + 1 never overlap, so they share a column.
-        width = self.degree + 1
-        combs = np.eye(width)[np.arange(self.size) % width]
-        values = BSpline(self.knots, combs, self.degree)(points, nu=order)
-        columns = (self.cell_of(points)[:, None] + np.arange(width)) % width
-        return np.take_along_axis(values, columns, axis=1)
+        return local_splines(self.knots, self.degree, points, order)[0]
 
     def matrix(self, points: Array, order: int = 0) -> Array:
         """Derivatives of all splines, of shape (points, size)."""
-        dense = np.zeros((len(points), self.size))
-        columns = self.cell_of(points)[:, None] + np.arange(self.degree + 1)
-        np.put_along_axis(dense, columns, self.local(points, order), axis=1)
-        return dense
+        return splines(self.knots, self.degree, points, order).toarray()
 
     def within_cells(self, fractions: Array) -> Array:
         """The points at these fractions of every cell, cell by cell."""
@@ -99,9 +92,3 @@ class Mesh:
         for index, axis in enumerate(self.axes):
             values = along_axis(axis.matrix(points[axis.name]), values, index)
         return np.moveaxis(values, [self.names.index(name) for name in points], range(len(points)))
-
-
-def equal_rows(values: Array, columns: Array, width: int) -> sparse.csr_array:
-    """The sparse matrix with these values and columns, both of shape (rows, entries)."""
-    starts = np.arange(len(values) + 1, dtype=columns.dtype) * values.shape[1]
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), width))

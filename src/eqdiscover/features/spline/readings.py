@@ -22,6 +22,15 @@ class Readings:
     offset: float = 0.0
     scale: float = 1.0
 
+    @staticmethod
+    def of(run: Run, field: str) -> "Readings":
+        where = np.nonzero(np.isfinite(run.fields[field]))
+        places = {
+            name: np.asarray(values, float)[where[index if isinstance(run, Grid) else 0]]
+            for index, (name, values) in enumerate(run.coordinates.items())
+        }
+        return Readings(places, np.asarray(run.fields[field][where], float))
+
     @property
     def original(self) -> Array:
         return self.offset + self.scale * self.values
@@ -66,20 +75,16 @@ def standardised(runs: Sequence[Sequence[Readings]]) -> list[tuple[Readings, ...
 
 
 def _finite(run: Run, field: str) -> Readings:
-    where = np.nonzero(np.isfinite(run.fields[field]))
-    places = {
-        name: np.asarray(values, float)[where[index if isinstance(run, Grid) else 0]]
-        for index, (name, values) in enumerate(run.coordinates.items())
-    }
-    if len(where[0]) < LEAST_READINGS:
+    readings = Readings.of(run, field)
+    if len(readings) < LEAST_READINGS:
         raise UserError(
-            f"{field} has {len(where[0])} readings in a run, and a smooth field needs "
+            f"{field} has {len(readings)} readings in a run, and a smooth field needs "
             f"{LEAST_READINGS}. Give more readings."
         )
-    for name, values in places.items():
+    for name, values in readings.places.items():
         if (distinct := len(np.unique(values))) < LEAST_PLACES:
             raise UserError(
                 f"{field} is read at only {distinct} value(s) of {name}, which shows no derivative "
                 f"along it. Give at least {LEAST_PLACES}, or leave {name} out."
             )
-    return Readings(places, np.asarray(run.fields[field][where], float))
+    return readings

@@ -5,10 +5,10 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.interpolate import BSpline
+from scipy import sparse
 
 from eqdiscover.arrays import Array, along_axis
+from eqdiscover.numerics.bsplines import SplineFit, splines
 from eqdiscover.numerics.stencils import difference_matrix, half_width
 
 Spectrum = Callable[[Array], Array]
@@ -49,29 +49,6 @@ def field_knots(points: Array, cells: int, degree: int) -> Array:
     return np.concatenate(
         [[edges[0]] * (degree + 1), edges[1 + merged : -1 - merged], [edges[-1]] * (degree + 1)]
     )
-
-
-class SplineFit:
-    """Least-squares fits by B-splines with `cells` pieces, along one axis."""
-
-    def __init__(self, points: Array, knots: Array, degree: int) -> None:
-        self.design = splines(knots, degree, points, 0)
-        gram = self.design.T @ self.design
-        bands = np.zeros((degree + 1, gram.shape[0]))
-        for offset, band in enumerate(bands):
-            band[: len(band) - offset] = gram.diagonal(offset)
-        bands[0] *= 1 + 1e-14
-        self._factor = linalg.cholesky_banded(bands, lower=True, check_finite=False)
-
-    def coefficients(self, lines: Any) -> Array:
-        right = self.design.T @ lines
-        return self.solve(right.toarray() if sparse.issparse(right) else right)
-
-    def matrix(self) -> Array:
-        return self.solve(np.eye(self.design.shape[1])) @ self.design.T
-
-    def solve(self, right: Array) -> Array:
-        return linalg.cho_solve_banded((self._factor, True), right, check_finite=False)
 
 
 class Basis:
@@ -159,23 +136,6 @@ class SmoothBasis(Basis):
         if not order:
             return self._on_nodes.design.toarray()
         return self._on_nodes.design @ self._on_quadrature.coefficients(self._exact(order))
-
-
-def splines(knots: Array, degree: int, points: Array, order: int) -> sparse.csr_array:
-    """A derivative of every B-spline at the points, one column each."""
-    if order > degree:
-        return sparse.csr_array((len(points), len(knots) - degree - 1))
-    if not order:
-        return BSpline.design_matrix(points, knots, degree, extrapolate=True)
-    inner = knots[1:-1]
-    slopes = degree / (inner[degree:] - inner[:-degree])
-    count = len(slopes)
-    entries = (
-        np.outer(slopes, [-1, 1]).ravel(),
-        np.arange(1, 2 * count + 1) // 2,
-        2 * np.arange(count + 1),
-    )
-    return splines(inner, degree - 1, points, order - 1) @ sparse.csr_array(entries)
 
 
 class TestFunctions:

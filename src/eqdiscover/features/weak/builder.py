@@ -12,8 +12,8 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_whole
 from eqdiscover.features.base import Features, sample_points
-from eqdiscover.features.grid.survey import Survey, survey
 from eqdiscover.features.regression import Rows
+from eqdiscover.features.survey import Survey, survey
 from eqdiscover.features.weak.axis import Basis, TestFunctions
 from eqdiscover.features.weak.covariance import residual_covariance
 from eqdiscover.features.weak.tile import Tile
@@ -27,7 +27,7 @@ NOISELESS = 1e-6
 HEAVY_NOISE = 0.01
 REFINABLE_SERIES = 30_000
 REFINABLE_GRID = 5000
-SKETCH_HEADROOM = 1.25
+SMOOTHING_HEADROOM = 1.25
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
 
@@ -110,7 +110,7 @@ class WeakFeatures(Features):
     ) -> Iterator[Rows]:
         averages = [tile.averages([*terms, target]) for tile in self._tiles]
         if guess is None or self.row_errors != "whitened":
-            weights = self._steadiness() / self._sizes(target)
+            weights = self._width_weights() / self._sizes(target)
             weighted = [weight * layers for weight, layers in zip(weights, averages, strict=True)]
         else:
             weighted = list(map(_whitened, self._cholesky_factors(guess), averages))
@@ -124,7 +124,7 @@ class WeakFeatures(Features):
         ]
         return Tile(self._survey.variables, plan.block, bases, tests, probes, seed)
 
-    def _steadiness(self) -> Array:
+    def _width_weights(self) -> Array:
         """Weights for tiles whose narrower test functions would amplify the noise more."""
         if self.row_errors != "whitened":
             return np.ones(len(self._tiles))
@@ -145,8 +145,10 @@ class WeakFeatures(Features):
             self._whitened_for, self._factors = guess, []
             sizes = self._sizes(guess.lhs)
             for tile, plan, size in zip(self._tiles, self._plans, sizes, strict=True):
-                sketch = tile.sketch([math.ceil(SKETCH_HEADROOM * cells) for cells in plan.fine])
-                covariance = residual_covariance(tile, sketch, guess)
+                smoothed = tile.smoothed(
+                    [math.ceil(SMOOTHING_HEADROOM * cells) for cells in plan.fine]
+                )
+                covariance = residual_covariance(tile, smoothed, guess)
                 error = tile.averages([*guess.terms, guess.lhs])[1] @ [*guess.coefficients, -1]
                 diagonal = np.einsum("ii->i", covariance)
                 diagonal += 1e-8 * diagonal + np.mean(error**2) + (ROW_FLOOR * size) ** 2

@@ -8,7 +8,8 @@ import numpy as np
 import sympy
 
 from eqdiscover.arrays import Array, along_axes, along_axis, outer
-from eqdiscover.features.grid.survey import Block
+from eqdiscover.features.survey import Block
+from eqdiscover.features.values import SymbolValues
 from eqdiscover.features.weak.axis import Basis, TestFunctions, coloured
 from eqdiscover.features.weak.integrands import PAIR, Integrand, integrands, noise_bias
 from eqdiscover.model.evaluation import evaluate
@@ -18,36 +19,33 @@ PROBE_SIZE = 1e-3  # small, so that a probe shows the linear effect of noise
 BRIDGING_GAIN = 2.0  # the variance that a bridged value adds to its neighbourhood's sum
 
 
-class Jets(dict[str, Array]):
-    """Coordinates, fields and derivatives at the nodes, each computed when first asked for."""
+class Jets(SymbolValues):
+    """Symbols at a tile's nodes. Two names joined by `PAIR` give the covariance of their noises."""
 
     def __init__(
         self, tile: "Tile", coefficients: Mapping[str, Array], *, check: bool = False
     ) -> None:
-        self._tile, self._coefficients, self._check = tile, coefficients, check
-        self._partial: dict[Derivative, Array] = {}
-        nodes = np.meshgrid(*(basis.nodes for basis in tile.bases), indexing="ij", sparse=True)
-        super().__init__(zip(tile.variables.axes, nodes, strict=True))
+        self._tile = tile
+        known = {Derivative(field, ()): values for field, values in coefficients.items()}
+        super().__init__(tile.variables, tile.nodes, partial(_derivative, tile.bases, check, known))
 
     def __missing__(self, name: str) -> Array:
-        meanings = [self._tile.variables.derivative(part) for part in name.split(PAIR)]
-        first, *second = (meaning for meaning in meanings if meaning)
-        self[name] = self._tile.covariance(first, *second) if second else self._values(first)
-        return self[name]
+        if PAIR not in name:
+            return super().__missing__(name)
+        pair = filter(None, map(self.variables.derivative, name.split(PAIR)))
+        return self.setdefault(name, self._tile.covariance(*pair))
 
-    def _values(self, derivative: Derivative) -> Array:
-        """Differentiate along the leading axes, sharing the work on all but the last of them."""
-        field, orders = derivative
-        if not orders:
-            return self._coefficients[field]
-        if derivative not in self._partial:
-            axis = len(orders) - 1
-            values = self._values(Derivative(field, orders[:-1]))
-            matrix = self._tile.bases[axis].derivative(orders[-1], self._check)
-            self._partial[derivative] = (
-                values if matrix is None else along_axis(matrix, values, axis)
-            )
-        return self._partial[derivative]
+
+def _derivative(
+    bases: Sequence[Basis], check: bool, known: dict[Derivative, Array], derivative: Derivative
+) -> Array:
+    """Differentiate one axis after another. `known` keeps the stages, which derivatives share."""
+    if derivative not in known:
+        field, (*leading, order) = derivative
+        values = _derivative(bases, check, known, Derivative(field, tuple(leading)))
+        matrix = bases[len(leading)].derivative(order, check)
+        known[derivative] = values if matrix is None else along_axis(matrix, values, len(leading))
+    return known[derivative]
 
 
 class Tile:
@@ -64,6 +62,7 @@ class Tile:
     ) -> None:
         self.variables, self.bases, self.tests, self.run = variables, bases, tests, block.run
         self.shape = tuple(len(basis.nodes) for basis in bases)
+        self.nodes = dict(zip(variables.axes, np.ix_(*(b.nodes for b in bases)), strict=True))
         self.noise, self._probes, self._seed = block.noise, probes, seed
         self._coefficients = {name: self._reduced(values) for name, values in block.fields.items()}
         self._bridged = block.bridged
@@ -79,7 +78,7 @@ class Tile:
     def jets(self) -> Jets:
         return Jets(self, self._coefficients)
 
-    def sketch(self, cells: Sequence[int]) -> Jets:
+    def smoothed(self, cells: Sequence[int]) -> Jets:
         """The fields smoothed hard, with fresh noise in place of the noise that this removes.
 
         Weights that followed the data's own noise would bias the fit. Noise times noise has half

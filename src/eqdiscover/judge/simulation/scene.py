@@ -3,17 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.linalg import solveh_banded
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
-from eqdiscover.data.periodicity import period
+from eqdiscover.data.periodicity import ORDER, gains, low_pass, period
 from eqdiscover.errors import UserError
-from eqdiscover.features.grid.survey import Block, survey
-from eqdiscover.judge.simulation.smoothing import best_width, smooth
+from eqdiscover.features.survey import Block, survey
+from eqdiscover.noise.estimation import Noise
 from eqdiscover.noise.roughness import some_lines
-from eqdiscover.solvers.integrate import evenly_spaced
+from eqdiscover.numerics.stencils import is_even, stencil_weights
+from eqdiscover.solvers.integrate import EVENNESS
 from eqdiscover.solvers.interpolation import fourier_resample
 from eqdiscover.solvers.periodic import fast_size
 
@@ -22,6 +25,8 @@ MOST_TIMES = 20_000
 LEAST_TIMES = 12
 MOST_BOUNDED = 1000
 LOST_POWER = 1e-8
+
+WIDTHS = 0.25 * 1.5 ** np.arange(14)  # in cells; wider ones would exhaust the precision
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ def prepare(
     }
     fields = {n: smooth(values, axes[0], 0, widths[n][0]) for n, values in block.fields.items()}
     periods = [
-        period([some_lines(values, axis) for values in fields.values()]) if evenly_spaced(x) else 0
+        period([some_lines(values, axis) for values in fields.values()])
+        if is_even(x, EVENNESS)
+        else 0
         for axis, x in list(enumerate(axes))[1:]
     ]
     periodic = wrap and all(periods)
@@ -119,3 +126,49 @@ def _fewer_points(grid: Grid) -> Grid:
     kept = slice(None, None, math.ceil(grid.shape[1] / MOST_BOUNDED))
     coordinates = {name: x if name == "t" else x[kept] for name, x in grid.coordinates.items()}
     return Grid(coordinates, {name: values[:, kept] for name, values in grid.fields.items()})
+
+
+def smooth(values: Array, points: Array, axis: int, width: float, periodic: bool = False) -> Array:
+    """Halve waves of 1 / `width` radians per cell, and keep longer ones."""
+    if not width:
+        return values
+    lines = np.moveaxis(values, axis, 0)
+    flat = lines.reshape(len(lines), -1)
+    result = low_pass(flat, width) if periodic else _penalised(flat, _penalty(points), width)
+    return np.moveaxis(result.reshape(lines.shape), 0, axis)
+
+
+def best_width(values: Array, points: Array, axis: int, noise: Noise) -> float:
+    """The width with the least expected error, by Mallows' Cp; 0 where smoothing cannot help."""
+    if len(points) <= 2 * ORDER:
+        return 0.0
+    lines, penalty = some_lines(values, axis), _penalty(points)
+    wavenumbers = np.linspace(0, np.pi, 2000)
+    power = noise.spectrum(axis, wavenumbers)
+    power *= noise.level**2 / power.mean()
+    best, least = 0.0, 2 * power.mean()
+    for width in WIDTHS[len(points) > 8 * WIDTHS]:
+        misfit = np.mean((_penalised(lines, penalty, width) - lines) ** 2)
+        risk = misfit + 2 * np.mean(power * gains(wavenumbers, width))
+        if risk < least:
+            best, least = float(width), risk
+        elif misfit > least:
+            break
+    return best
+
+
+def _penalty(points: Array) -> Array:
+    """The Gram matrix of the differences, in upper banded storage."""
+    windows = np.lib.stride_tricks.sliding_window_view(points, ORDER + 1)
+    weights = stencil_weights(windows - windows[:, :1], ORDER)[ORDER]
+    weights *= math.sqrt(math.comb(2 * ORDER, ORDER)) / np.linalg.norm(weights, axis=1)[:, None]
+    gram = np.zeros((ORDER + 1, len(points)))
+    for row, column in combinations_with_replacement(range(ORDER + 1), 2):
+        gram[ORDER + row - column, column:][: len(weights)] += weights[:, row] * weights[:, column]
+    return gram
+
+
+def _penalised(lines: Array, penalty: Array, width: float) -> Array:
+    matrix, mean = width ** (2 * ORDER) * penalty, lines.mean()
+    matrix[-1] += 1
+    return mean + solveh_banded(matrix, lines - mean, check_finite=False)

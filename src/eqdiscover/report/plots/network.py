@@ -78,7 +78,7 @@ def _slice(axes: Axes, fit: NetworkFit, along: str, cut: dict[str, float]) -> No
     fixed = {axis: values[0] for axis, values in places.items() if axis != along}
     for axis, value in fixed.items():
         near &= np.abs(readings.places[axis] - value) <= NEAR * np.ptp(fit.box[axis])
-    axes.plot(readings.places[along][near], readings.values[near], "C3.", ms=5, label="readings")
+    axes.plot(readings.places[along][near], readings.original[near], "C3.", ms=5, label="readings")
     title = ", ".join(f"{axis} = {value:.4g}" for axis, value in fixed.items())
     axes.set(xlabel=along, ylabel=readings.field, title=title)
 

@@ -14,10 +14,15 @@ from eqdiscover.errors import UserError
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Variables
 from eqdiscover.noise import gaps
-from eqdiscover.noise.estimation import Noise, estimate_noise
+from eqdiscover.noise.estimation import (
+    DITHERED,
+    Noise,
+    estimate_noise,
+    rounding_error,
+    rounding_step,
+)
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.noise.outliers import find_spikes
-from eqdiscover.noise.quantisation import DITHERED, rounding_error, rounding_step
 from eqdiscover.noise.roughness import ORDER, smoothest_axis
 
 SPIKE_ROUNDS = 8

@@ -1,1 +1,0 @@
-"""What the feature builders for grids share: noise, repairs and stencils."""
