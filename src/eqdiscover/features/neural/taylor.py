@@ -24,7 +24,7 @@ Orders = tuple[int, ...]
 BLOCK = 256  # points at a time, so that one unit's series stays in the fastest cache
 GROUP = 8  # a unit's inputs that are summed in one pass over a block
 
-_compiled = kernel(fastmath=True, row_errors="numpy")
+_compiled = kernel(fastmath=True, error_model="numpy")
 
 
 def derivatives(
