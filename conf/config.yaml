@@ -13,6 +13,8 @@ defaults:
   - override hydra/hydra_logging: disabled
 
 target: auto  # the left-hand side: any expression in fields and derivatives
+model: null  # equations with named constants, such as 'x_t = r*x*(1 - x/K)'; a text or a list
+constants: {}  # by name: a starting value, or bounds [low, high]
 
 library:
   kind: standard  # or products

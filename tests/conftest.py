@@ -36,6 +36,7 @@ def drift_table(drifting_modes):
 def command(tmp_path, monkeypatch, capsys):
     """Run `discover` in an empty folder, and give its status, output and results."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eqdiscover.report.terminal.PATIENCE", 1e3)
 
     def run(*arguments):
         before = set(tmp_path.rglob("result.json"))

@@ -68,18 +68,18 @@ def test_a_system_of_odes_simulates_from_a_list():
 def test_a_stored_result_of_format_1_still_loads():
     loaded = eqdiscover.load(FORMAT_1)
     (equation,) = loaded.equations
-    assert (loaded.verdict, str(equation)) == ("ambiguous", "u_t = -1*u_x")
+    assert (loaded.verdict, str(equation)) == ("ambiguous", "u_t = -u_x")
     assert "u_xxx" in str(loaded.alternatives[0])
     assert loaded.result.truth.terms_match
 
 
 def test_mistakes_raise_user_errors(drift_table, tmp_path):
-    (tmp_path / "result.json").write_text('{"format": 2}')
+    (tmp_path / "result.json").write_text('{"format": 3}')
     for mistake, message in [
         (lambda: eqdiscover.discover(drift_table, method="strige"), "Did you mean 'stridge'"),
         (lambda: eqdiscover.discover(drift_table, library={"max_degre": 2}), "library.max_degree"),
         (lambda: eqdiscover.discover(np.zeros((9, 9))), "Give a path"),
-        (lambda: eqdiscover.load(tmp_path), "format 2"),
+        (lambda: eqdiscover.load(tmp_path), "format 3"),
         (lambda: eqdiscover.load(tmp_path / "absent"), "no result.json"),
     ]:
         with pytest.raises(eqdiscover.UserError, match=message):

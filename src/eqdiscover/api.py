@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike
+from sympy.core.function import AppliedUndef
 
 from eqdiscover import pipeline
 from eqdiscover.configuration import choice, settings_from
@@ -21,7 +22,7 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report
-from eqdiscover.result import Result, Verdict
+from eqdiscover.result import Constant, Curve, Result, Verdict
 from eqdiscover.stopwatch import timed
 
 if TYPE_CHECKING:
@@ -68,14 +69,33 @@ class Discovery:
         return self.result.alternatives
 
     @property
+    def constants(self) -> Mapping[str, Constant]:
+        """Each named constant's `value` and `std`, which are tuples if it differs by run."""
+        return self.result.constants
+
+    @property
+    def functions(self) -> Mapping[str, Curve]:
+        """Each fitted function's `argument`, and its `values` and `std` at the points `at`."""
+        return self.result.functions
+
+    @property
+    def misfit(self) -> float | None:
+        """The root mean square of simulation minus data, over the data's spread."""
+        return self.result.misfit
+
+    @property
+    def forecast_error(self) -> float | None:
+        """The misfit on data that the fit did not see."""
+        return self.result.forecast_error
+
+    @property
     def names(self) -> Mapping[str, str]:
         """The name in the data of each field and coordinate."""
         return self._report.data.names
 
     def sympy(self) -> list[sympy.Eq]:
-        """The equations, in symbols that equal a plain `sympy.Symbol` of the same name."""
-        equations = [sympy.Eq(e.lhs, e.rhs, evaluate=False) for e in self.equations]
-        return [e.xreplace({s: sympy.Symbol(s.name) for s in e.free_symbols}) for e in equations]
+        """The equations, in which each name is a plain `sympy.Symbol` or `sympy.Function`."""
+        return [sympy.Eq(_plain(e.lhs), _plain(e.rhs), evaluate=False) for e in self.equations]
 
     def latex(self) -> str:
         """The equations for LaTeX's mathematics mode, one to a line."""
@@ -115,7 +135,7 @@ class Discovery:
         """Write a run folder as the command does, by default a new one under `outputs/`."""
         from eqdiscover.report.folder import write_run
 
-        path = Path(folder or f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S_%f}")
+        path = Path(folder or f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S_%f}").expanduser()
         return write_run(self._report, path, self._observations, self._images)
 
     def __repr__(self) -> str:
@@ -195,7 +215,7 @@ def load(folder: str | os.PathLike[str]) -> Discovery:
     """Read back a run folder, written by the command or by `Discovery.save`."""
     from eqdiscover.report.folder import read_run
 
-    report, images = read_run(Path(folder))
+    report, images = read_run(Path(folder).expanduser())
     return Discovery(report, None, images)
 
 
@@ -206,6 +226,15 @@ class _InMemory:
 
     def load(self) -> Case:
         return Case(read(self.sources, self.options))
+
+
+def _plain(expression: sympy.Expr) -> sympy.Expr:
+    """The expression without the assumption that its names are real."""
+    renamed = expression.xreplace({s: sympy.Symbol(s.name) for s in expression.free_symbols})
+    return renamed.replace(
+        lambda part: isinstance(part, AppliedUndef),
+        lambda call: sympy.Function(call.name)(*call.args),
+    )
 
 
 def _by_field(start: ArrayLike, data: Description) -> dict[str, ArrayLike]:

@@ -21,7 +21,7 @@ _SCALARS: dict[Any, tuple[Any, str]] = {
     str: (str, "text"),
     type(None): (type(None), "null"),
 }
-_READ_ELSEWHERE = ("problem", "device")
+_READ_ELSEWHERE = ("problem", "device", "model", "constants")
 
 
 def settings_from(config: Mapping[str, Any]) -> Settings:

@@ -1,6 +1,8 @@
 """The built-in YAML files, read without Hydra."""
 
+import re
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -10,9 +12,22 @@ from eqdiscover.errors import unknown_name
 GROUPS = ("problem", "features", "method")
 
 
+def folder(group: str) -> Path:
+    """Where a group's files are. A checkout keeps its experiments beside `conf`, a wheel in it."""
+    conf = Path(str(files("eqdiscover.conf")))
+    if group == "experiment" and not (conf / group).is_dir():
+        return conf.with_name("experiments")
+    return conf / group
+
+
+def escaped(text: str) -> str:
+    """Text that OmegaConf reads as it stands, with no `${...}` to interpolate."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
 def names(group: str) -> list[str]:
     """The choices in a config group."""
-    entries = (files("eqdiscover.conf") / group).iterdir()
+    entries = folder(group).iterdir()
     return sorted(e.name.removesuffix(".yaml") for e in entries if e.name.endswith(".yaml"))
 
 
@@ -35,5 +50,5 @@ def overridden(group: str, name: str) -> dict[str, str]:
 def _read(group: str, name: str) -> tuple[Any, bool]:
     if name not in names(group):
         raise unknown_name(group, str(name), names(group))
-    source = (files("eqdiscover.conf") / group / f"{name}.yaml").read_text("utf-8")
+    source = (folder(group) / f"{name}.yaml").read_text("utf-8")
     return OmegaConf.to_container(OmegaConf.create(source)), "@package _global_" in source

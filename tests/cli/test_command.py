@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import pytest
+import yaml
+from omegaconf import OmegaConf
 
 from eqdiscover.model.equation import Equation
 
@@ -18,7 +20,7 @@ def test_a_benchmark_fills_its_run_folder_as_the_contract_says(command):
         *("result.json", "equation.txt", "equation.tex", "coefficients.csv", "config.yaml"),
         *("report.html", "lambda_sweep.png", "data.png"),
     }
-    assert (record["format"], record["verdict"], record["alternatives"]) == (1, "supported", [])
+    assert (record["format"], record["verdict"], record["alternatives"]) == (2, "supported", [])
     assert record["truth"]["terms_match"] is True
     assert set(record["seconds"]) >= {
         "features",
@@ -38,7 +40,7 @@ def test_a_benchmark_fills_its_run_folder_as_the_contract_says(command):
     assert f"outputs/{folder.name}" in output.out
 
 
-@pytest.mark.parametrize("name", ["données (1), [a] 'b'.csv", "nu=0.1 ${x} \\.csv"])
+@pytest.mark.parametrize("name", ["données (1), [a] 'b'.csv", "nu=0.1 ${x} \\${y} \\.csv"])
 def test_any_path_works_and_the_saved_command_repeats_the_run(name, command, drift_table, tmp_path):
     drift_table.to_csv(tmp_path / name, index=False)
     status, output, results = command(name, "library.extra=[sin(u),u^4]", QUICK)
@@ -49,6 +51,56 @@ def test_any_path_works_and_the_saved_command_repeats_the_run(name, command, dri
     assert {term["term"] for term in record["equations"][0]["terms"]} == {"u_x", "u_xx"}
     (repeated,) = command(*shlex.split(record["command"])[1:])[2].values()
     assert repeated["equations"] == record["equations"]
+    (folder,) = results
+    assert OmegaConf.load(folder / "config.yaml").problem.path == name
+
+
+def test_the_saved_command_repeats_a_run_on_files_with_apostrophes(command, drift_table, tmp_path):
+    names = ["Bob's, first.csv", "Al's, too.csv"]
+    for name in names:
+        drift_table.to_csv(tmp_path / name, index=False)
+    (record,) = command(*names, QUICK)[2].values()
+    (repeated,) = command(*shlex.split(record["command"])[1:])[2].values()
+    assert repeated["config"]["problem"]["path"] == names
+
+
+@pytest.mark.parametrize(
+    ("typed", "model"),
+    [
+        ("S_t = -beta*S*I/763; I_t = beta*S*I/763 - gamma*I; S(0) = 760", None),
+        ("u_t = -c*u*u_x + ...", None),
+        ("a_t = -max(a, 0)\nb_t = k(run)*Q(t - lag)", None),
+        ("[a_t = min(a, b), b_t = -k*a]", ["a_t = min(a, b)", "b_t = -k*a"]),
+    ],
+)
+def test_a_model_and_its_constants_pass_through_hydra(typed, model, command):
+    _, output, _ = command(f"model={typed}", "constants.K=0.1", "constants.c=[0,5]", "--cfg", "job")
+    config = yaml.safe_load(output.out)
+    assert (config["model"], config["constants"]) == (model or typed, {"K": 0.1, "c": [0, 5]})
+
+
+@pytest.mark.parametrize("name", ["coefficients.csv", "config.yaml"])
+def test_no_file_of_the_users_is_replaced(name, command, drift_table, tmp_path):
+    drift_table.to_csv(tmp_path / name, index=False)
+    (tmp_path / "run_2").write_text("a file")
+    (tmp_path / "run_3").mkdir()
+    (tmp_path / "run_3" / "data.png").write_text("a picture")
+    before = (tmp_path / name).read_bytes()
+    _, _, results = command(name, "hydra.run.dir=.", QUICK)
+    assert list(results) == [tmp_path / "run_4"]
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_folder_that_cannot_be_written_is_found_before_the_search(command, monkeypatch):
+    def refuse(**_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    for flags in ([], ["-m"]):
+        status, output, _ = command("problem=wave", *flags)
+        (line,) = output.err.splitlines()
+        assert (status, output.out) == (1, "")
+        assert "Permission denied" in line
 
 
 def test_a_tiny_coefficient_is_printed(command, drift_table, tmp_path):

@@ -1,4 +1,6 @@
 import csv
+import shlex
+import subprocess
 
 import pytest
 
@@ -38,6 +40,50 @@ def test_a_reused_sweep_folder_keeps_the_earlier_sweep(command, tmp_path):
     command(*sweep, "problem=heat")
     assert (tmp_path / "study" / "summary.csv").read_text() == before
     assert "heat" in (tmp_path / "study" / "run_2" / "summary.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["multirun.yaml", "summary.png"])
+def test_a_sweep_replaces_no_file_and_sums_up_its_own_jobs_only(name, command, tmp_path):
+    command("-m", "problem=heat", "simulate=false", "hydra.sweep.dir=study/earlier")
+    (tmp_path / "study" / name).write_text("mine")
+    _, output, results = command(
+        "-m", "problem=wave", "simulate=false", "hydra.sweep.dir=${oc.select:absent,study}"
+    )
+    assert (tmp_path / "study" / name).read_text() == "mine"
+    assert list(results) == [tmp_path / "study" / "run_2" / "0"]
+    assert "heat" not in output.out
+
+
+def test_models_and_constants_can_be_swept_and_repeated(command, tmp_path):
+    models = ["u_t = -c*u_x", "u_t = -c*max(u_x, -99) + ..."]
+    sweep = "-m", "problem=wave", f"model={','.join(models)}", "constants.c=[0,5]", "simulate=false"
+    record, *_ = command(*sweep)[2].values()
+    assert [row["model"] for row in summary(tmp_path)] == models
+    (repeated,) = command(*shlex.split(record["command"])[1:])[2].values()
+    assert repeated["config"] == record["config"]
+    assert repeated["config"]["constants"] == {"c": [0, 5]}
+
+
+def test_a_lost_task_is_a_row_and_the_others_are_awaited(command, tmp_path, monkeypatch):
+    local = pytest.importorskip("submitit.local.local")
+    start_task, doomed = local.start_controller, [subprocess.Popen(["false"])]
+    monkeypatch.setattr(
+        local, "start_controller", lambda *a, **k: doomed.pop() if doomed else start_task(*a, **k)
+    )
+    monkeypatch.setattr(local.LocalJob, "_results_timeout_s", 0)
+    sweep = "problem=wave", "seed=0,1", "simulate=false", "hydra/launcher=submitit_local", "-m"
+    status, output, _ = command(*sweep)
+    assert (status, len(output.err.splitlines())) == (1, 1)
+    rows = [(row["seed"], row["verdict"]) for row in summary(tmp_path)]
+    assert rows == [("0", "failed"), ("1", "ambiguous")]
+
+
+def test_a_machine_without_slurm_gets_one_line(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, output, _ = command("-m", "problem=wave", "hydra/launcher=submitit_slurm")
+    (line,) = output.err.splitlines()
+    assert status == 1
+    assert "no Slurm" in line
 
 
 def test_slurm_jobs_ask_for_cores_and_keep_to_them(command):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -116,6 +117,22 @@ def test_random_characters_are_read_or_refused_and_nothing_else():
         except UserError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("rhs", "stds", "shown"),
+    [
+        ("-1.0003*u_xxx", (0.002,), "-u_xxx"),
+        ("-1.0003*u_xxx", (0.0001,), "-1.0003*u_xxx"),
+        ("1234.5*u", (300,), "1200*u"),
+        ("0.123456789*u", (math.nan,), "0.123457*u"),
+        ("212.68/(u + 0.06412128)", (6.9,), "213/(u + 0.06412)"),
+        ("2.04*sign(x - 1234.56)", (0.3,), "2*sign(x - 1234.56)"),
+        ("max(u, 0)*exp(-1.0*x)", (), "exp(-x)*max(0, u)"),
+    ],
+)
+def test_an_equation_prints_with_the_digits_that_its_error_bars_earn(rhs, stds, shown):
+    assert str(replace(Equation.from_text(f"u_t = {rhs}"), stds=stds)) == f"u_t = {shown}"
 
 
 def test_an_equation_keeps_every_digit_and_tiny_coefficients():

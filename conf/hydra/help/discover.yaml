@@ -10,6 +10,7 @@ template: |
     discover problem=kdv noise=0.2        a benchmark, with 20% noise added
     discover run.csv 'library.extra=[sin(u)]'
     discover run.csv 'library.only=[u*u_x,u_xx]'
+    discover assay.csv 'model=rate = top*conc/(K + conc)'
     discover tank.csv 'target=u_t - 0.25*u_xx' 'library.variables=[t,x]' method=gep
     discover experiment=vaddireddy2020 problem=kdv method=gep
     discover -m problem=wave,kdv noise=0,0.01 hydra/launcher=joblib
@@ -25,6 +26,7 @@ template: |
                             which columns or variables are which (default: from their names)
     problem.given           fields that may stand on the right and get no equation
     target                  the left-hand side (default: each field's _t or _tt)
+    model, constants.NAME   equations with named constants; a constant's start or [low,high]
     library.variables       symbols allowed on the right
     library.max_derivative  highest space derivative (4)
     library.max_degree      most factors in a term (3)
@@ -42,5 +44,6 @@ template: |
     -cd FOLDER              add a folder of your own YAML files
     --version, --hydra-help
 
-  The verdict is supported, ambiguous (other equations fit as well) or poor_fit.
+  The verdict is supported, approximate (it predicts the data, but not down to the noise),
+  ambiguous (other equations fit as well) or poor_fit.
   Open report.html in the run folder for the plots.

@@ -13,7 +13,7 @@ from importlib.metadata import version
 import hydra
 from omegaconf import DictConfig
 
-from eqdiscover.cli import arguments, messages, sweep
+from eqdiscover.cli import arguments, experiments, messages, sweep
 
 INTERRUPTED = 130
 _errors: list[Exception] = []
@@ -29,6 +29,18 @@ def _task(config: DictConfig) -> None:
         _errors.append(error)
 
 
+def _launch() -> None:
+    try:
+        _task()
+    except sweep.Refusal as refusal:
+        _errors.append(refusal.error)
+    except Exception as error:
+        sweep.await_other_tasks(error)
+        raise
+    if _errors:
+        raise _errors.pop()
+
+
 def main(argv: Sequence[str]) -> int:
     """Run the command with these arguments, and return its exit status."""
     if "--version" in argv:
@@ -36,12 +48,11 @@ def main(argv: Sequence[str]) -> int:
         return 0
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and prints none
     messages.register_resolvers()
+    experiments.register()
     status, outer_argv = 0, sys.argv
     try:
         sys.argv = ["discover", *arguments.for_hydra(argv)]
-        _task()
-        if _errors:
-            raise _errors.pop()
+        _launch()
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         status = INTERRUPTED

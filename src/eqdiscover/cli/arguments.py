@@ -3,22 +3,22 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from eqdiscover.errors import UserError
-from eqdiscover.presets import names
-from eqdiscover.report.places import alternatives
+from eqdiscover.presets import escaped, names
 
 _FLAGS_WITH_VALUES = {
     *("-c", "-p", "-cp", "-cn", "-cd", "-i"),
     *("--cfg", "--package", "--config-path", "--config-name", "--config-dir", "--info"),
 }
 _OVERRIDE = re.compile(r"([+~]{0,2}[A-Za-z_][\w./@]*)=(.*)", re.DOTALL)
+# A quote opens only at the start of an entry: elsewhere it is an apostrophe.
+_TOKEN = re.compile(r"""(?<![^,\[ ])(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|\\.|.""", re.DOTALL)
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _TEXT_KEY = re.compile(
-    r"target|library\.(variables|extra|exclude|only|reason)|method\.terminals"
+    r"target|model|library\.(variables|extra|exclude|only|reason)|method\.terminals"
     r"|problem\.(path|time|space|fields|given|run|date_format)"
 )
 
@@ -40,9 +40,11 @@ def for_hydra(argv: Sequence[str]) -> list[str]:
     if files and "problem.path" in keys:
         raise UserError(f"'{files[0]}' is not key=value. Put quotes round a path that has spaces.")
     sweeping = not {"-m", "--multirun"}.isdisjoint(flags)
-    rewritten = [f"{key}={_value(key.lstrip('+'), value, sweeping)}" for key, value in overrides]
+    rewritten = [
+        f"{_key(key)}={_value(key.lstrip('+'), value, sweeping)}" for key, value in overrides
+    ]
     if files:
-        paths = ",".join(map(_quoted, files))
+        paths = ",".join(map(quoted, files))
         rewritten.insert(
             0, f"problem.path={paths}" if len(files) == 1 else f"problem.path=[{paths}]"
         )
@@ -53,15 +55,18 @@ def for_hydra(argv: Sequence[str]) -> list[str]:
     return flags + rewritten
 
 
+def _key(key: str) -> str:
+    """The names of constants are the user's, so no config file can declare them."""
+    bare = key.lstrip("+")
+    return f"++{bare}" if bare.partition(".")[0] == "constants" else key
+
+
 def _value(key: str, value: str, sweeping: bool) -> str:
-    if key == "hydra.sweep.dir":  # Hydra would write over an earlier sweep there
-        taken = ("multirun.yaml", "summary.csv")
-        places = alternatives(Path(value.strip("'\"")))
-        value = str(next(p for p in places if not any((p / name).exists() for name in taken)))
     if key in _FOLDER_KEYS:
-        return value if value.startswith(("'", '"')) or "${" in value else _quoted(value)
+        value = os.path.expanduser(value)  # noqa: PTH111 (no shell expands ~ after a dotted key)
+        return value if value.startswith(("'", '"')) or "${" in value else quoted(value)
     if key == "problem.path" and _is_file(value):
-        return _quoted(value)
+        return quoted(value)
     if not _TEXT_KEY.fullmatch(key):
         return value
     choices = _split(value) if sweeping else [value]
@@ -82,17 +87,17 @@ def _text(value: str) -> str:
     """Quote a value, unless the user has quoted or escaped it for Hydra already."""
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
     is_escaped = re.search(r"\\[,()\[\]= ]", value)
-    return value if is_quoted or is_escaped or value == "null" else _quoted(value)
+    return value if is_quoted or is_escaped or value == "null" else quoted(value)
 
 
-def _quoted(value: str) -> str:
-    return QuotedString(value.replace("${", "\\${"), Quote.single).with_quotes()
+def quoted(value: str) -> str:
+    return QuotedString(escaped(value), Quote.single).with_quotes()
 
 
 def _split(value: str) -> list[str]:
     """Split at the commas outside brackets and quotes."""
     parts, depth = [""], 0
-    for token in re.findall(r"""'[^']*'|"[^"]*"|\\.|.""", value, re.DOTALL):
+    for token in _TOKEN.findall(value):
         depth += (token in ("(", "[")) - (token in (")", "]"))
         if token == "," and depth == 0:
             parts.append("")

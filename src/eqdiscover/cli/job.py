@@ -1,25 +1,28 @@
 """One job of the command: from its config to its run folder."""
 
+import re
 import shlex
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from eqdiscover import progress
 from eqdiscover.api import investigate
 from eqdiscover.cli.messages import explain
+from eqdiscover.cli.sweep import by_key
 from eqdiscover.configuration import component
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.report import sweep, terminal
 from eqdiscover.report.description import Description
 from eqdiscover.report.folder import write_run
+from eqdiscover.report.places import JOB_RECORDS, require_writable
 from eqdiscover.report.record import Report
 
 _LIBRARY_CHANGES = {f"library.{key}" for key in ("variables", "extra", "exclude", "only")}
@@ -27,14 +30,17 @@ _LIBRARY_CHANGES = {f"library.{key}" for key in ("variables", "extra", "exclude"
 
 @dataclass(frozen=True)
 class _Announced:
-    """A problem that says what it has read, before the search begins."""
+    """A problem that says what it has read, and then opens the search's progress in `stages`."""
 
     problem: Problem
     source: str
+    stages: ExitStack
 
     def load(self) -> Case:
-        case = self.problem.load()
+        with progress.track("Reading the data"):
+            case = self.problem.load()
         terminal.show_data(self.source, Description.of(case.observations))
+        self.stages.enter_context(progress.track("Searching for the equation"))
         return case
 
 
@@ -57,21 +63,21 @@ def run_job(config: DictConfig) -> None:
 def _run_in_sweep(config: DictConfig, folder: Path) -> None:
     """A job records its own failure and raises nothing, so that it costs no other job."""
     hydra = HydraConfig.get()
-    parsed = OverridesParser.create().parse_overrides(_overrides())
-    overrides = {o.key_or_group: o.get_value_element_as_str().strip("'") for o in parsed}
-    number = hydra.job.num
-    sweep.write_job(folder, number, overrides, "The job was stopped before it finished.")
+    number, sweep_folder = hydra.job.num, Path(hydra.sweep.dir)
+    record = partial(sweep.write_job, sweep_folder, number, by_key(_overrides()))
+    record(folder, "The job was stopped before it finished.")
     try:
-        report, _ = _discover(config, folder, announce=False)
+        report, folder = _discover(config, folder, announce=False)
     except Exception as error:
         reason = explain(error)
         if reason is None:
-            (folder / "traceback.txt").write_text(traceback.format_exc(), encoding="utf-8")
-            reason = f"{error!r}; see traceback.txt in the job's folder."
-        sweep.write_job(folder, number, overrides, reason)
+            log = sweep_folder / JOB_RECORDS / f"{number}_traceback.txt"
+            log.write_text(traceback.format_exc(), encoding="utf-8")
+            reason = f"{error!r}; see {log}."
+        record(folder, reason)
         verdict = "failed"
     else:
-        sweep.write_job(folder, number, overrides, report.result)
+        record(folder, report.result)
         verdict = report.result.verdict
     terminal.console().print(f"#{number} {' '.join(_overrides())}: {verdict}")
 
@@ -82,11 +88,14 @@ def _discover(config: DictConfig, folder: Path, *, announce: bool) -> tuple[Repo
     if typed & _LIBRARY_CHANGES and "library.reason" not in typed:
         keys["library"]["reason"] = None  # it explained the library that the user has replaced
     problem = component(keys["problem"], "problem")
-    if announce:
-        problem = _Announced(problem, _source(keys["problem"]))
-    report, observations = investigate(problem, keys)
+    require_writable(folder)
+    with ExitStack() as stages:
+        if announce:
+            problem = _Announced(problem, _source(keys["problem"]), stages)
+        report, observations = investigate(problem, keys)
     report = replace(report, command=_command())
-    return report, write_run(report, folder, observations)
+    with progress.track("Writing the report"):
+        return report, write_run(report, folder, observations)
 
 
 def _source(problem: dict[str, Any]) -> str:
@@ -99,7 +108,7 @@ def _source(problem: dict[str, Any]) -> str:
 def _overrides() -> list[str]:
     """The job's overrides as they were typed, with no interpolation resolved."""
     typed: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
-    return list(typed)
+    return [re.sub(r"^\+\+(?=constants)", "", entry) for entry in typed]
 
 
 def _command() -> str:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from importlib.resources import files
 from typing import Any
 
@@ -44,6 +45,16 @@ def explain(error: BaseException, overrides: Sequence[str] = ()) -> str | None:
             return f"a config file is not valid YAML: {' '.join(str(error).split())}"
         case OSError():
             return f"{error}. Check the path and its permissions, or set hydra.run.dir."
+        case RuntimeError() if '"srun"' in first_line:
+            return (
+                "there is no Slurm on this machine. Run the command on the cluster's login node, "
+                "or use hydra/launcher=joblib."
+            )
+        case RuntimeError() if type(error).__module__.startswith("submitit"):
+            cause = " ".join(str(error).split())[:300]
+            return f"a task was refused or lost, as at a limit of time or memory: {cause}"
+        case BrokenExecutor():
+            return "a worker was killed, as for lack of memory. Lower hydra.launcher.n_jobs."
         case MemoryError():
             return "out of memory. Use a coarser or smaller part of the data, or a smaller library."
     return None

@@ -1,5 +1,6 @@
 """An equation: a left-hand side, and terms with their coefficients."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,10 @@ from sympy.printing.str import StrPrinter
 
 from eqdiscover.model.parser import parse
 from eqdiscover.model.symbols import Variables
+
+DIGITS = 6  # the most that are shown; files keep them all
+FEWEST_DIGITS = 2
+FEWEST_INNER_DIGITS = 4  # a frequency or a lag is often known far better than its term's size
 
 
 class _FloatPrinter(StrPrinter):
@@ -20,10 +25,26 @@ class _FloatPrinter(StrPrinter):
 
     _print_Pi = _print_Exp1 = _print_Float  # noqa: N815
 
+    def _print_MinMaxBase(self, call: sympy.Expr) -> str:  # noqa: N802
+        name = call.func.__name__
+        return f"{name.lower() if self.digits else name}({self.stringify(call.args, ', ')})"
+
 
 def number_text(number: float, digits: int | None = None) -> str:
     """A number to `digits` significant digits, or to as many as restore it exactly."""
     return repr(float(number)) if digits is None else f"{number:.{digits}g}"
+
+
+def earned_digits(value: float, std: float) -> int:
+    """The significant digits of `value` down to the place of the first digit of `std`."""
+    if not (0 < std < math.inf and 0 < abs(value) < math.inf):
+        return DIGITS
+    places = math.floor(math.log10(abs(value))) - math.floor(math.log10(std))
+    return min(max(places + 1, FEWEST_DIGITS), DIGITS)
+
+
+def round_to(number: float, digits: int) -> float:
+    return float(number_text(number, digits))
 
 
 def text(expression: sympy.Expr, digits: int | None = None) -> str:
@@ -68,10 +89,29 @@ class Equation:
 
     def rhs_text(self, digits: int | None = None) -> str:
         """The right-hand side with its terms in order, in full precision unless `digits` is set."""
-        return _signed_sum([_scaled_text(c, term, digits) for term, c in self.by_term().items()])
+        pairs = zip(self.coefficients, self.terms, strict=True)
+        return _signed_sum([_scaled_text(c, term, digits) for c, term in pairs])
+
+    def rounded(self) -> "Equation":
+        """The equation to show: each coefficient has the digits that its error bar earns."""
+        stds = self.stds or (math.nan,) * len(self.terms)
+        digits = list(map(earned_digits, self.coefficients, stds))
+        terms = map(_rounded_inside, self.terms, digits)
+        return Equation(self.lhs, tuple(terms), tuple(map(round_to, self.coefficients, digits)))
 
     def __str__(self) -> str:
-        return f"{text(self.lhs, 6)} = {self.rhs_text(6)}"
+        return f"{text(self.lhs, DIGITS)} = {self.rounded().rhs_text(DIGITS)}"
+
+
+def _rounded_inside(term: sympy.Expr, digits: int) -> sympy.Expr:
+    """Fitted numbers in a term get a digit more than its coefficient. Short ones were given."""
+    shown = {}
+    for number in term.atoms(sympy.Float):
+        value = float(number)
+        if value != round_to(value, DIGITS):
+            value = round_to(value, min(max(digits + 1, FEWEST_INNER_DIGITS), DIGITS))
+        shown[number] = sympy.Integer(value) if abs(value) == 1 else sympy.Float(value)
+    return term.xreplace(shown)
 
 
 def _scaled_text(coefficient: float, term: sympy.Expr, digits: int | None) -> str:
@@ -79,7 +119,13 @@ def _scaled_text(coefficient: float, term: sympy.Expr, digits: int | None) -> st
     if term == 1:
         return number
     name = text(term, digits)
-    return f"{number}*({name})" if term.is_Add or name.startswith("-") else f"{number}*{name}"
+    if term.is_Add or name.startswith("-"):
+        name = f"({name})"
+    if number in ("1", "-1"):
+        return number.removesuffix("1") + name
+    if digits and name.startswith("1/"):
+        return number + name.removeprefix("1")
+    return f"{number}*{name}"
 
 
 def _signed_sum(parts: Sequence[str]) -> str:

@@ -34,12 +34,10 @@ def fragment(report: Report) -> str:
 
 
 def _render(template: str, report: Report, **extras: object) -> str:
-    headings, cells = coefficients.shown(report.result)
     return _TEMPLATES.get_template(template).render(
         report=report,
         result=report.result,
-        headings=headings,
-        cells=cells,
+        tables=coefficients.tables(report.result),
         typeset=partial(mathml, variables=report.data.variables),
         truth_sentence=truth_sentence,
         **extras,

@@ -3,7 +3,8 @@
 import importlib
 import io
 import logging
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -11,18 +12,20 @@ from types import ModuleType
 from matplotlib.figure import Figure
 
 from eqdiscover.data.observations import Observations
-from eqdiscover.report.plots import data
-from eqdiscover.result import Detail
+from eqdiscover.report.plots import data, functions
+from eqdiscover.result import Curve, Detail
 from eqdiscover.stopwatch import importing
 
 DOTS_PER_INCH = 110
 PLOT_PACKAGES = ("eqdiscover.report.plots", "eqdiscover.papers.plots")
 
 
-def draw_all(observations: Observations, details: Iterable[Detail]) -> dict[str, bytes]:
+def draw_all(
+    observations: Observations, details: Iterable[Detail], curves: Mapping[str, Curve] | None = None
+) -> dict[str, bytes]:
     """PNG images by file stem. Where stems repeat, as in a system, the later ones get numbers."""
     pictures: dict[str, bytes] = {}
-    for module, subject in [(data, observations), *_with_modules(details)]:
+    for module, subject in [(data, observations), (functions, curves), *_with_modules(details)]:
         try:
             for stem, figure in module.draw(subject).items():
                 numbered = (f"{stem}_{count}" for count in range(2, len(pictures) + 2))
@@ -33,11 +36,13 @@ def draw_all(observations: Observations, details: Iterable[Detail]) -> dict[str,
     return pictures
 
 
-def save_extras(details: Iterable[Detail], folder: Path) -> None:
-    """Write the files, other than pictures, that belong to the records."""
-    for module, detail in _with_modules(details):
-        if hasattr(module, "save"):
-            module.save(detail, folder)
+def extras(details: Iterable[Detail]) -> dict[str, bytes]:
+    """The files, other than pictures, that belong to the records, by name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for module, detail in _with_modules(details):
+            if hasattr(module, "save"):
+                module.save(detail, Path(scratch))
+        return {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
 
 
 def png(figure: Figure) -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import platform
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -11,13 +12,13 @@ import numpy as np
 import sympy
 
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation, text
+from eqdiscover.model.equation import DIGITS, Equation, round_to, text
 from eqdiscover.model.parser import parse
 from eqdiscover.model.symbols import Variables
 from eqdiscover.report.description import Description
-from eqdiscover.result import Finding, Result, Score
+from eqdiscover.result import Constant, Curve, Finding, Result, Score
 
-FORMAT = 1
+FORMAT = 2
 STAGES = ("features", "method", "judge", "simulation", "report", "total")
 
 Record = dict[str, Any]
@@ -50,6 +51,17 @@ class Report:
             "Noise": ", ".join(f"{level:.3g} in {name}" for name, level in result.noise.items()),
             "Library": ". ".join(filter(None, ["; ".join(changes), library.get("reason")])),
             "Search": f"{result.method} on {result.features} features",
+        }
+        return {label: line for label, line in lines.items() if line}
+
+    def quality(self) -> dict[str, str]:
+        """How well the equations match the data, and what else was learnt, as labelled lines."""
+        result = self.result
+        lines = {
+            "Misfit": _share(result.misfit, "of the data's spread"),
+            "Forecast": _share(result.forecast_error, "error on data that the fit did not see"),
+            "Errors": result.errors.get("message", ""),
+            "Invariants": ", ".join(text(entry, DIGITS) for entry in result.invariants),
         }
         return {label: line for label, line in lines.items() if line}
 
@@ -96,6 +108,13 @@ def to_record(report: Report) -> Record:
         "verdict": result.verdict,
         "reason": result.reason,
         "alternatives": [_equation_record(rival) for rival in result.alternatives],
+        "constants": {name: asdict(constant) for name, constant in result.constants.items()},
+        "functions": {name: asdict(curve) for name, curve in result.functions.items()},
+        "misfit": result.misfit,
+        "forecast_error": result.forecast_error,
+        "errors": result.errors,
+        "invariants": [text(entry) for entry in result.invariants],
+        "perturbations": [list(map(_equation_record, moved)) for moved in result.perturbations],
         "truth": result.truth and _truth_record(result.truth),
         "seconds": dict.fromkeys(STAGES, 0.0) | dict(result.seconds),
         "names": report.data.names,
@@ -118,16 +137,17 @@ def to_record(report: Report) -> Record:
 
 
 def from_record(record: Record) -> Report:
-    if record["format"] != FORMAT:
+    """Read any format up to ours. A field that an earlier one lacks is empty."""
+    if record["format"] not in range(1, FORMAT + 1):
         raise UserError(
-            f"the result has format {record['format']}, and this version reads format {FORMAT}. "
+            f"the result has format {record['format']}, and this version reads 1 to {FORMAT}. "
             "Upgrade eqdiscover."
         )
     data = Description(**record["data"], names=record["names"])
-    rivals = [_equation(rival, data.variables) for rival in record["alternatives"]]
+    rivals = [_equation(rival) for rival in record["alternatives"]]
     details = [SavedDetail(key.split("#")[0], saved) for key, saved in record["details"].items()]
     result = Result(
-        findings=tuple(_finding(entry, rivals, data.variables) for entry in record["equations"]),
+        findings=tuple(_finding(entry, rivals) for entry in record["equations"]),
         features=record["features"],
         method=record["method"],
         noise={name: _number(level) for name, level in record["noise"].items()},
@@ -135,6 +155,15 @@ def from_record(record: Record) -> Report:
         details=tuple(details),  # type: ignore[arg-type]
         seconds=record["seconds"],
         truth=record["truth"] and _score(record["truth"]),
+        constants={name: _constant(entry) for name, entry in record.get("constants", {}).items()},
+        functions={name: _curve(entry) for name, entry in record.get("functions", {}).items()},
+        misfit=record.get("misfit"),
+        forecast_error=record.get("forecast_error"),
+        errors=record.get("errors", {}),
+        invariants=tuple(map(_expression, record.get("invariants", ()))),
+        perturbations=tuple(
+            tuple(map(_equation, moved)) for moved in record.get("perturbations", ())
+        ),
     )
     return Report(result, data, record["config"], record["command"])
 
@@ -150,6 +179,12 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def _share(fraction: float | None, words: str) -> str:
+    if fraction is None or not math.isfinite(fraction):
+        return ""
+    return f"{round_to(100 * fraction, 2):g}% {words}"
 
 
 def _equation_record(equation: Equation, truth: Score | None = None) -> Record:
@@ -175,28 +210,46 @@ def _truth_record(truth: Score) -> Record:
     }
 
 
-def _equation(record: Record, variables: Variables | None) -> Equation:
+def _expression(saved: str) -> sympy.Expr:
+    """Each saved name stands for itself: a state may have no column, and `pi` may be a field."""
+    names = tuple(re.findall(r"[^\s()*/+,-]+", saved))
+    return parse(saved, Variables(names, ()), functions=names)
+
+
+def _equation(record: Record) -> Equation:
     terms = record["terms"]
     stds = [term["std"] for term in terms]
     return Equation(
-        parse(record["lhs"], variables),
-        tuple(parse(term["term"], variables) for term in terms),
+        _expression(record["lhs"]),
+        tuple(_expression(term["term"]) for term in terms),
         tuple(_number(term["coefficient"]) for term in terms),
         tuple(map(_number, stds)) if any(std is not None for std in stds) else (),
     )
 
 
-def _finding(record: Record, rivals: list[Equation], variables: Variables) -> Finding:
-    equation = _equation(record, variables)
+def _finding(record: Record, rivals: list[Equation]) -> Finding:
+    equation = _equation(record)
     own = tuple(rival for rival in rivals if rival.lhs == equation.lhs)
     errors = record["test_error"], record["correlation"]
     return Finding(equation, record["verdict"], record["reason"], own, *errors)
 
 
 def _score(record: Record) -> Score:
-    equations = tuple(_equation(equation, None) for equation in record["equations"])
+    equations = tuple(map(_equation, record["equations"]))
     errors = _number(record["max_relative_error"]), _number(record["l2_error"])
     return Score(equations, record["terms_match"], *errors)
+
+
+def _constant(record: Record) -> Constant:
+    value, std = record["value"], record["std"]
+    if isinstance(value, list):
+        return Constant(tuple(map(_number, value)), tuple(map(_number, std)))
+    return Constant(_number(value), _number(std))
+
+
+def _curve(record: Record) -> Curve:
+    arrays = (np.array(record[key], float) for key in ("at", "values", "std"))
+    return Curve(record["argument"], *arrays)
 
 
 def _number(value: float | None) -> float:

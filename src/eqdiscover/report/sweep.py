@@ -1,4 +1,4 @@
-"""The summary of a sweep, gathered from the `job.json` that each job leaves in its folder."""
+"""The summary of a sweep, gathered from the record that each of its jobs leaves."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,11 @@ from eqdiscover.report import terminal
 from eqdiscover.report.coefficients import csv_text
 from eqdiscover.report.folder import write_json
 from eqdiscover.report.pictures import png
+from eqdiscover.report.places import JOB_RECORDS
 from eqdiscover.report.plots import sweep_summary
 from eqdiscover.report.record import Record, plain
 from eqdiscover.result import Result
 
-JOB = "job.json"
 OUTCOME = (
     "verdict",
     "equation",
@@ -22,34 +22,43 @@ OUTCOME = (
     "seconds",
     "reason",
     "folder",
+    "misfit",
+    "forecast_error",
 )
 
 
 def write_job(
-    folder: Path, number: int, overrides: Mapping[str, str], ending: Result | str
+    sweep: Path, number: int, overrides: Mapping[str, str], folder: Path, ending: Result | str
 ) -> None:
     """Record a job's result, or else the reason why it has none."""
-    outcome = (
-        {"verdict": "failed", "reason": ending} if isinstance(ending, str) else _outcome(ending)
-    )
-    job = {"number": number, "overrides": overrides, **outcome, "folder": str(folder)}
-    write_json(folder / JOB, plain(job))
+    job = _job(number, overrides, ending) | {"folder": str(folder)}
+    write_json(sweep / JOB_RECORDS / f"{number}.json", plain(job))
 
 
-def summarise(folder: Path) -> int:
-    """Print the table, write `summary.csv` and `summary.png`, and count the failed jobs."""
-    jobs = [json.loads(path.read_bytes()) for path in folder.rglob(JOB)]
-    if not jobs:
-        return 0
-    jobs.sort(key=lambda job: job["number"])
+def summarise(folder: Path, planned: Sequence[Mapping[str, str]]) -> int:
+    """Print the table, write `summary.csv` and `summary.png`, and count the failed jobs.
+
+    `planned` holds the overrides of every job, so that one that never started has a row too.
+    """
+    by_number = {n: _job(n, keys, "The job never started.") for n, keys in enumerate(planned)}
+    for path in (folder / JOB_RECORDS).glob("*.json"):
+        by_number[int(path.stem)] = json.loads(path.read_bytes())
+    jobs = [by_number[number] for number in sorted(by_number)]
     swept = _swept_keys([job["overrides"] for job in jobs])
     rows = [job["overrides"] | job for job in jobs]
     (folder / "summary.csv").write_text(csv_text([*swept, *OUTCOME], rows), encoding="utf-8")
     (folder / "summary.png").write_bytes(png(sweep_summary.figure(rows, swept)))
     cells = [[*(row.get(key, "") for key in swept), *_shown(row)] for row in rows]
+    terminal.console().print()
     terminal.console().print(terminal.table([*swept, "verdict", "error", "equation"], cells))
     terminal.show_path("Summary", folder / "summary.csv")
     return sum(row["verdict"] == "failed" for row in rows)
+
+
+def _job(number: int, overrides: Mapping[str, str], ending: Result | str) -> Record:
+    failure = {"verdict": "failed", "reason": ending}
+    outcome = failure if isinstance(ending, str) else _outcome(ending)
+    return {"number": number, "overrides": overrides, **outcome}
 
 
 def _outcome(result: Result) -> Record:
@@ -62,6 +71,8 @@ def _outcome(result: Result) -> Record:
         "test_error": max(errors, default=None),
         "seconds": round(result.seconds["total"], 3),
         "reason": result.reason,
+        "misfit": result.misfit,
+        "forecast_error": result.forecast_error,
     }
 
 

@@ -1,8 +1,10 @@
 """What the command prints."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -16,7 +18,18 @@ from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report
 from eqdiscover.result import Score
 
-COLOURS = {"supported": "green", "ambiguous": "yellow", "poor_fit": "red", "failed": "red"}
+if TYPE_CHECKING:
+    from rich.progress import TaskID
+
+COLOURS = {
+    "supported": "green",
+    "approximate": "cyan",
+    "ambiguous": "yellow",
+    "poor_fit": "red",
+    "failed": "red",
+}
+PATIENCE = 2.0
+MOST_RUNS = 20
 LABEL_WIDTH = 13
 UNWRAPPED = 10_000
 
@@ -40,12 +53,16 @@ def show_result(report: Report, folder: Path) -> None:
     screen.print()
     for equation in result.equations:
         screen.print(f"  {equation}", style="bold", soft_wrap=True)
-    headings, cells = coefficients.shown(result)
-    screen.print(table(headings, cells) if cells else "")
+    screen.print()
+    for headings, rows in coefficients.tables(result):
+        if headings[0] == "run" and len(rows) > MOST_RUNS:
+            rows = [*rows[:MOST_RUNS], ["...", f"all {len(rows)} are in report.html"]]
+        screen.print(table(headings, rows))
     verdict = Text.assemble(
         (result.verdict, f"bold {COLOURS[result.verdict]}"), ": ", result.reason
     )
     _show_line("Verdict", verdict)
+    _show_lines(report.quality())
     _show_list("Rivals", [str(rival) for rival in result.alternatives])
     if result.truth:
         _show_list("Truth", [*map(str, result.truth.equations), truth_sentence(result.truth)])
@@ -71,43 +88,53 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Padding:
         grid.add_column(heading, overflow="fold")
     for row in rows:
         grid.add_row(*(Text(cell, COLOURS.get(cell, "")) for cell in row))
-    return Padding(grid, (1, 2), expand=False)
+    return Padding(grid, (0, 2, 1, 2), expand=False)
 
 
 class ProgressDisplay:
-    """Bars on a terminal, for tasks that may be nested. Elsewhere, one line as each task starts."""
+    """Shows a task once it has lasted `PATIENCE` seconds: as a bar on a terminal, else as a line.
+
+    Tasks may be nested. The line goes with the rest of the output, so that errors stand alone.
+    """
 
     def __init__(self) -> None:
         from rich import progress
 
-        self.screen = console(stderr=True)
+        self.lock = threading.Lock()
         self.announced: set[str] = set()
         self.bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
-            console=self.screen,
+            console=console(stderr=True),
             transient=True,
             refresh_per_second=4,
         )
 
     @contextmanager
     def __call__(self, description: str, total: int | None) -> Iterator[Advance]:
-        if not self.screen.is_terminal:
-            if description not in self.announced:
-                self.announced.add(description)
-                self.screen.print(f"{description} ...")
-            yield lambda: None
-            return
-        task = self.bars.add_task(description, total=total)
-        self.bars.start()
+        task = self.bars.add_task(description, total=total, visible=False)
+        timer = threading.Timer(PATIENCE, self._show, (task, description))
+        timer.start()
         try:
             yield lambda: self.bars.advance(task)
         finally:
-            self.bars.remove_task(task)
-            if not self.bars.tasks:
-                self.bars.stop()
+            timer.cancel()
+            timer.join()
+            with self.lock:
+                self.bars.remove_task(task)
+                if self.bars.live.is_started and not self.bars.tasks:
+                    self.bars.stop()
+
+    def _show(self, task: "TaskID", description: str) -> None:
+        with self.lock:
+            if self.bars.console.is_terminal:
+                self.bars.update(task, visible=True)
+                self.bars.start()
+            elif description not in self.announced:
+                self.announced.add(description)
+                console().print(f"{description} ...")
 
 
 def _show_lines(lines: Mapping[str, str]) -> None:

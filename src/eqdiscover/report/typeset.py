@@ -9,9 +9,8 @@ import sympy
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 from sympy.printing.mathml import MathMLPresentationPrinter
 
-from eqdiscover.model.equation import Equation, number_text
+from eqdiscover.model.equation import DIGITS, Equation, number_text
 from eqdiscover.model.symbols import Variables
-from eqdiscover.report.coefficients import DIGITS
 
 _LATEX_SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -26,9 +25,11 @@ def latex_text(words: str) -> str:
     return words.translate(str.maketrans(_LATEX_SPECIALS))
 
 
-def latex(equation: Equation, variables: Variables, digits: int = DIGITS) -> str:
-    printer = _Latex(variables, digits)
-    parts = _summands(equation, printer.doprint, "\\,", "\\left({}\\right)")
+def latex(equation: Equation, variables: Variables, digits: int | None = None) -> str:
+    """The equation with `digits` significant digits, or with those that its error bars earn."""
+    printer = _Latex(variables, digits or DIGITS)
+    shown = equation if digits else equation.rounded()
+    parts = _summands(shown, printer.doprint, "\\,", "\\left({}\\right)")
     rhs = " ".join(f"{sign} {body}" for sign, body in parts).removeprefix("+ ")
     return f"{printer.doprint(equation.lhs)} = {rhs}"
 
@@ -38,7 +39,8 @@ def mathml(equation: Equation, variables: Variables) -> str:
     printer = _MathML(variables)
     space, brackets = '<mspace width="0.17em"/>', "<mrow><mo>(</mo>{}<mo>)</mo></mrow>"
     pieces = [printer.doprint(equation.lhs) + '<mo form="infix">=</mo>']
-    for index, (sign, body) in enumerate(_summands(equation, printer.doprint, space, brackets)):
+    parts = _summands(equation.rounded(), printer.doprint, space, brackets)
+    for index, (sign, body) in enumerate(parts):
         form = "infix" if index else "prefix"
         operator = f'<mo form="{form}">{sign.replace("-", "&#x2212;")}</mo>'
         pieces.append(operator * (index > 0 or sign == "-") + body)
@@ -50,19 +52,22 @@ def _summands(
 ) -> Iterator[tuple[str, str]]:
     if not equation.terms:
         yield "+", render(sympy.S.Zero)
-    for term, coefficient in equation.by_term().items():
+    for term, coefficient in zip(equation.terms, equation.coefficients, strict=True):
         body = render(sympy.Float(abs(coefficient)) if coefficient else sympy.S.Zero)
         if term != 1:
             enclosed = term.is_Add or term.as_coeff_Mul()[0] != 1
-            body += space + (brackets.format(render(term)) if enclosed else render(term))
+            factor = "" if body == render(sympy.Float(1)) else body + space
+            body = factor + (brackets.format(render(term)) if enclosed else render(term))
         yield "-" if coefficient < 0 else "+", body
 
 
 def _split(symbol: sympy.Symbol, variables: Variables) -> tuple[str, str]:
-    """A symbol's field and the letters of its derivative."""
-    derivative = variables.derivative(symbol.name)
-    name = derivative.field if derivative else symbol.name
-    return name.rstrip("_"), symbol.name[len(name) + 1 :]
+    """A symbol's name and its subscript: the letters of a derivative, or a map's `next`."""
+    stem, _, letters = symbol.name.rpartition("_")
+    is_derivative = symbol.name not in variables.fields and set(letters) <= set(variables.axes)
+    if stem and letters and (is_derivative or letters == "next"):
+        return stem.rstrip("_"), letters
+    return symbol.name.rstrip("_"), ""
 
 
 def _scientific(number: sympy.Expr, digits: int) -> tuple[str, int | None]:
@@ -84,7 +89,13 @@ class _Latex(LatexPrinter):
             name = tex_greek_dictionary.get(name, "\\" + name)
         elif len(name) > 1 or not name.isascii():
             name = f"\\textrm{{{latex_text(name)}}}"
+        if letters == "next":
+            letters = "\\textrm{next}"
         return f"{name}_{{{letters}}}" if letters else name
+
+    def _print_AppliedUndef(self, call: sympy.Expr, exp: str | None = None) -> str:  # noqa: N802
+        name, argument = self._print(sympy.Symbol(call.name)), self._print(call.args[0])
+        return f"{name}\\left({argument}\\right)" + (f"^{{{exp}}}" if exp else "")
 
     def _print_Float(self, number: sympy.Expr) -> str:  # noqa: N802
         mantissa, exponent = _scientific(number, self.digits)
@@ -103,8 +114,14 @@ class _MathML(MathMLPresentationPrinter):
         node = self._element("mi", escape(name))
         if not letters:
             return node
-        subscript = self._element("mrow", *(self._element("mi", letter) for letter in letters))
+        words = [letters] if letters == "next" else letters
+        subscript = self._element("mrow", *(self._element("mi", word) for word in words))
         return self._element("msub", node, subscript)
+
+    def _print_AppliedUndef(self, call: sympy.Expr) -> Any:  # noqa: N802
+        name, argument = self._print(sympy.Symbol(call.name)), self._print(call.args[0])
+        enclosed = self._element("mo", "("), argument, self._element("mo", ")")
+        return self._element("mrow", name, self._element("mrow", *enclosed))
 
     def _print_Float(self, number: sympy.Expr) -> Any:  # noqa: N802
         mantissa, exponent = _scientific(number, DIGITS)

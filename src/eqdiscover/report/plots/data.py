@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Points, Run
+from eqdiscover.report.plots.panels import panels
 
 MOST_PANELS = 9
 MOST_CELLS = 400
@@ -20,39 +21,21 @@ def draw(observations: Observations) -> dict[str, Figure]:
     run, space = observations.runs[0], observations.variables.space
     names = list(run.fields)
     if not run.coordinates and len(names) > 1:
-        panels: list[Any] = [(_against, run, name, names[-1]) for name in names[:-1]]
+        contents: list[Any] = [(_against, run, name, names[-1]) for name in names[:-1]]
     elif len(run.coordinates) < 2:
-        panels = [(_curves, observations.runs[:MOST_CURVES], name) for name in names]
+        contents = [(_curves, observations.runs[:MOST_CURVES], name) for name in names]
     elif isinstance(run, Points):
-        panels = [(_dots, run, name) for name in names]
+        contents = [(_dots, run, name) for name in names]
     elif "t" in run.coordinates and len(space) > 1:
         count = len(run.coordinates["t"])
-        panels = [(_image, run, name, at) for name in names for at in (0, count // 2, count - 1)]
+        contents = [(_image, run, name, at) for name in names for at in (0, count // 2, count - 1)]
     else:
-        panels = [(_image, run, name, None) for name in names]
-    panels = panels[:MOST_PANELS]
-    figure, all_axes = _figure(len(panels))
-    for axes, (painter, *arguments) in zip(all_axes, panels, strict=True):
+        contents = [(_image, run, name, None) for name in names]
+    contents = contents[:MOST_PANELS]
+    figure, all_axes = panels(len(contents))
+    for axes, (painter, *arguments) in zip(all_axes, contents, strict=True):
         painter(axes, *arguments)
     return {"data": figure}
-
-
-def _figure(count: int) -> tuple[Figure, list[Axes]]:
-    """Margins are fixed in inches, since a layout engine would draw everything twice."""
-    columns = 2 if count == 4 else min(count, 3)
-    rows = math.ceil(count / columns)
-    panel_width, panel_height = (5.6, 3.2) if count == 1 else (3.3, 2.5)
-    width, height = columns * (panel_width + 1.2), rows * (panel_height + 0.95)
-    figure = Figure(figsize=(width, height))
-    figure.subplots_adjust(
-        left=0.85 / width,
-        right=1 - 0.35 / width,
-        bottom=0.55 / height,
-        top=1 - 0.4 / height,
-        wspace=1.2 / panel_width,
-        hspace=0.95 / panel_height,
-    )
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def _curves(axes: Axes, runs: tuple[Run, ...], name: str) -> None:

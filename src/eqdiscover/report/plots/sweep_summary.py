@@ -7,7 +7,12 @@ from matplotlib.figure import Figure
 
 from eqdiscover.report.record import Record
 
-MARKERS = {"supported": "o", "ambiguous": "s", "poor_fit": "X"}
+MARKERS = {"supported": "o", "approximate": "D", "ambiguous": "s", "poor_fit": "X"}
+MEASURES = {
+    "max_relative_error": "worst relative error of a coefficient",
+    "test_error": "held-out error",
+    "misfit": "misfit",
+}
 MOST_LABELS = 12
 
 
@@ -18,8 +23,8 @@ def figure(rows: Sequence[Record], swept: Sequence[str]) -> Figure:
     places = list(dict.fromkeys(str(row.get(along)) for row in rows))
     if numerical:
         places.sort(key=float)
-    scored = any(row.get("max_relative_error") is not None for row in rows)
-    measure = "max_relative_error" if scored else "test_error"
+    known = (key for key in MEASURES if any(row.get(key) is not None for row in rows))
+    measure = next(known, "test_error")
     curves: dict[str, list[Record]] = {}
     for row in rows:
         label = ", ".join(f"{key}={row.get(key)}" for key in swept if key != along)
@@ -43,7 +48,7 @@ def figure(rows: Sequence[Record], swept: Sequence[str]) -> Figure:
     failed = sum(row["verdict"] == "failed" for row in rows)
     axes.set(
         xlabel=along,
-        ylabel="worst relative error of a coefficient" if scored else "held-out error",
+        ylabel=MEASURES[measure],
         title=f"{len(rows)} jobs" + f", of which {failed} failed" * bool(failed),
     )
     result.legend(loc="outside right upper", frameon=False, fontsize="small")
