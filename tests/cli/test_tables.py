@@ -32,7 +32,7 @@ def test_tables_are_merged_filled_and_resumed(tmp_path, monkeypatch, capsys):
     (tables.LISTS / "second.yaml").write_text(SECOND)
     assert tables.main(["first"]) == 1
     page, tex = tables.PAGE.read_text(), (tables.OUTPUT / "tables.tex").read_text()
-    assert "| Truth | `u_t = -1*u_x` |" in page
+    assert "| Truth | `u_t = -u_x` |" in page
     assert "| 2 of 2 | ambiguous |" in page
     assert "| Degree | 1 | not run |" in page
     assert "![The wave](tables/vaddireddy2020_5_1.png)" in page
