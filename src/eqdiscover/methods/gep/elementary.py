@@ -15,7 +15,7 @@ from eqdiscover.compiling import kernel
 # Sums may be reordered, but NaN and infinity keep their meaning: they mark a failed candidate.
 _FLAGS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-    "row_errors": "numpy",
+    "error_model": "numpy",
 }
 compiled = kernel(**_FLAGS)
 helper = register_jitable(**_FLAGS)  # compiled only into its callers, which is quicker to build
