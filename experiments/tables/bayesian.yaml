@@ -168,3 +168,61 @@ tables:
       - run: experiment=bonneville2021 problem=sensors_kdv problem.seed=1 problem.sensor_noise=0.05
         picture: network_slices
         caption: Both networks at noise 0.05.
+  - number: 25
+    title: "Beyond the paper: networks of equal size, at noise 0.05"
+    note: >-
+      The preset's Bayesian network has 5 layers of 16 units and its plain one 4 layers of 50, while
+      the paper gives both one size. Here each kind has each size, with the preset's priors and
+      sampler. The errors of the coefficients are those of BLR with the form known.
+    columns:
+      Root mean square error of the field: details.network.rmse
+      ℓ2 error of the coefficients: truth.l2_error
+    rows:
+      - label: Heat, BNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_heat problem.seed=1 problem.sensor_noise=0.05
+          library.only=[u_xx]
+      - label: Heat, DNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_heat problem.seed=1 problem.sensor_noise=0.05
+          features=dnn features.depth=5 features.width=16 library.only=[u_xx]
+      - label: Heat, BNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_heat problem.seed=1 problem.sensor_noise=0.05
+          features.depth=4 features.width=50 library.only=[u_xx]
+      - label: Heat, DNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_heat problem.seed=1 problem.sensor_noise=0.05
+          features=dnn library.only=[u_xx]
+      - label: Burgers, BNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_burgers problem.seed=1 problem.sensor_noise=0.05
+          library.only=[u*u_x,u_xx]
+      - label: Burgers, DNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_burgers problem.seed=1 problem.sensor_noise=0.05
+          features=dnn features.depth=5 features.width=16 library.only=[u*u_x,u_xx]
+      - label: Burgers, BNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_burgers problem.seed=1 problem.sensor_noise=0.05
+          features.depth=4 features.width=50 library.only=[u*u_x,u_xx]
+      - label: Burgers, DNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_burgers problem.seed=1 problem.sensor_noise=0.05
+          features=dnn library.only=[u*u_x,u_xx]
+      - label: KdV, BNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_kdv problem.seed=1 problem.sensor_noise=0.05
+          library.only=[u*u_x,u_xxx]
+      - label: KdV, DNN, 5×16
+        run: >-
+          experiment=bonneville2021 problem=sensors_kdv problem.seed=1 problem.sensor_noise=0.05
+          features=dnn features.depth=5 features.width=16 library.only=[u*u_x,u_xxx]
+      - label: KdV, BNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_kdv problem.seed=1 problem.sensor_noise=0.05
+          features.depth=4 features.width=50 library.only=[u*u_x,u_xxx]
+      - label: KdV, DNN, 4×50
+        run: >-
+          experiment=bonneville2021 problem=sensors_kdv problem.seed=1 problem.sensor_noise=0.05
+          features=dnn library.only=[u*u_x,u_xxx]
