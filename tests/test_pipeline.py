@@ -15,6 +15,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.spectral import Spectral
 from eqdiscover.features.weak import Weak
+from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions
 from eqdiscover.pipeline import Settings, run
@@ -116,12 +117,14 @@ def test_error_bars_cover_the_truth_about_as_often_as_they_claim(burgers):
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
-def test_a_simulations_own_stencil_error_is_not_taken_for_physics(noise):
+def test_a_simulations_own_stencil_error_is_kept_as_the_data_shows_it(noise):
     def rate(t, u):
         ahead, behind = np.roll(u, -1), np.roll(u, 1)
         return 0.05 * (ahead - 2 * u + behind) / X[1] ** 2 - (ahead - behind) / (2 * X[1])
 
-    assert_found(attempt(case_of(evolved(rate), "u_t = -u_x + 0.05*u_xx"), noise), 0.01)
+    found = attempt(case_of(evolved(rate)), noise).equations[0].by_term()
+    modified = Equation.from_text(f"u_t = -u_x + 0.05*u_xx - {X[1] ** 2 / 6}*u_xxx")
+    assert found == pytest.approx(modified.by_term(), rel=0.25)
 
 
 def test_a_weak_true_term_is_kept():
@@ -145,8 +148,10 @@ def test_white_noise_has_no_equation(seed):
     ],
     ids=["varying coefficient", "forcing", "sine"],
 )
-def test_an_equation_outside_the_library_is_a_poor_fit(rate, noise):
-    assert attempt(case_of(evolved(rate)), noise).verdict == "poor_fit"
+def test_an_equation_outside_the_library_leaves_an_excess(rate, noise):
+    result = run(case_of(evolved(rate)).observations, Settings(method=Stridge(), noise=noise))
+    assert result.verdict != "supported"
+    assert result.findings[0].excess > 0.01
 
 
 @pytest.mark.parametrize("noise", [0, 0.01, 0.2])

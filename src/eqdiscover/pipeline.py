@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
@@ -10,19 +9,19 @@ from threadpoolctl import threadpool_limits
 
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_amount, require_whole
+from eqdiscover.estimation import estimate, result_of
 from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder, Features
 from eqdiscover.features.table import TableFeatures
-from eqdiscover.judge.readings import axis_orders, settle_axis_order, settle_time_order
-from eqdiscover.judge.ruling import judge
-from eqdiscover.methods.base import Method, Proposal
+from eqdiscover.judge.orders import axis_orders, settle_axis_order, settle_time_order
+from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.library import LibraryOptions, Question
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result
 from eqdiscover.scoring import score
-from eqdiscover.stopwatch import importing, timed
+from eqdiscover.stopwatch import timed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,11 +80,11 @@ class _Pipeline:
         tried = [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
         observations, result = settle_axis_order(tried)
         if settings.simulate and any(observations.variables.order(e.lhs) for e in result.equations):
-            from eqdiscover.judge.simulation import check_by_simulation
+            from eqdiscover.judge.simulation import after_simulation, check_by_simulation
 
             with timed(self._seconds, "simulation"):
                 check = check_by_simulation(observations, result.equations, result.noise)
-            result = replace(result, details=(*result.details, check))
+            result = after_simulation(result, check)
         return observations, replace(result, seconds=dict(self._seconds))
 
     def _discover(self, observations: Observations) -> Result:
@@ -97,40 +96,20 @@ class _Pipeline:
         return result
 
     def _answer(self, observations: Observations, questions: Sequence[Question]) -> Result:
-        method, rng = self._settings.method, np.random.default_rng([self._settings.seed, 1])
+        settings, rng = self._settings, np.random.default_rng([self._settings.seed, 1])
         with timed(self._seconds, "features"):
             features: Features = (
-                self._settings.features.build(observations, questions, rng)
+                settings.features.build(observations, questions, rng)
                 if needs_derivatives(questions)
                 else TableFeatures(observations, questions)
             )
         with timed(self._seconds, "method"):
-            proposals = [method.propose(features, question, rng) for question in questions]
+            proposals = [settings.method.propose(features, question, rng) for question in questions]
         with timed(self._seconds, "judge"):
-            findings = tuple(map(partial(judge, features), questions, proposals))
-            notes, details = features.notes, features.details()
-            result = Result(findings, features.name, method.name, features.noise, notes, details)
-            if self._settings.refine and features.worth_refining([f.verdict for f in findings]):
-                result = _refined(result, observations, questions, proposals, features)
+            rulings = estimate(observations, features, questions, proposals, settings.refine)
+        result = result_of(rulings, features, settings.method.name)
         details = result.details
         for proposal, equation in zip(proposals, result.equations, strict=True):
             details += proposal.details
             details += (proposal.conclude(equation),) if proposal.conclude else ()
         return replace(result, details=details)
-
-
-def _refined(
-    result: Result,
-    observations: Observations,
-    questions: Sequence[Question],
-    proposals: Sequence[Proposal],
-    features: Features,
-) -> Result:
-    with importing():
-        from eqdiscover.judge.refinement import refinable, refine
-
-    if not refinable(observations, questions):
-        return result
-    findings, more, noise = refine(observations, questions, result.findings, proposals, features)
-    details = (*result.details, *more)
-    return replace(result, findings=findings, details=details, noise=noise or result.noise)

@@ -41,7 +41,7 @@ def second_order(
     observations: Observations, library: LibraryOptions, findings: Sequence[Finding]
 ) -> list[Question]:
     """The questions in `_tt` for the fields whose `_t` nothing has explained."""
-    failed = [str(finding.equation.lhs) for finding in findings if finding.verdict == "poor_fit"]
+    failed = [str(f.equation.lhs) for f in findings if f.excess or f.verdict == "poor_fit"]
     targets = [f"{name}t" for name in failed if name.endswith("_t")]
     try:
         return ask(observations, targets, library) if targets else []

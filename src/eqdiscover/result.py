@@ -31,7 +31,8 @@ class Finding:
     """The judge's answer for one target.
 
     `test_error` is the norm of the residual over that of the target, on rows held out of the fit.
-    `correlation` is between the two sides of the equation.
+    `correlation` is between the two sides of the equation, and `excess` is the share that it
+    leaves beyond the error of measurement.
     """
 
     equation: Equation
@@ -40,6 +41,7 @@ class Finding:
     rivals: tuple[Equation, ...] = ()
     test_error: float | None = None
     correlation: float | None = None
+    excess: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import Values, evaluate
 from eqdiscover.model.library import Question
 from eqdiscover.noise.model import ErrorModel
-from eqdiscover.result import Detail, Verdict
+from eqdiscover.result import Detail
 
 
 class Features(ABC):
@@ -29,6 +29,7 @@ class Features(ABC):
     errors: ErrorModel = ErrorModel()
     steps: Mapping[str, float] = {}
     notes: tuple[str, ...] = ()
+    posterior_draws: ClassVar[bool] = False  # whether `Rows.error` is drawn from a posterior
 
     @property
     def noise(self) -> dict[str, float]:
@@ -39,10 +40,6 @@ class Features(ABC):
     def scattered(self) -> bool:
         """Whether the values come from a surface fitted through readings, and not from a grid."""
         return self.row_errors == "propagated" and not self.steps
-
-    def worth_refining(self, verdicts: Sequence[Verdict]) -> bool:
-        """Whether fitting field and equation together could improve on the judge's findings."""
-        return self.scattered
 
     @abstractmethod
     def sample(
@@ -64,14 +61,6 @@ class Features(ABC):
         self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None = None
     ) -> Regression:
         return compress(target, tuple(terms), self.rows(target, terms, guess), self.row_errors)
-
-    def refit(self, equation: Equation) -> Equation | None:
-        """Coefficients and errors for the judge's terms, from features that know more than it."""
-        return None
-
-    def omitted(self, equation: Equation, terms: Sequence[sympy.Expr]) -> sympy.Expr | None:
-        """One of the terms that the features' own errors show the equation to lack."""
-        return None
 
     def details(self) -> tuple[Detail, ...]:
         return ()

@@ -1,123 +1,195 @@
-"""The best subsets of columns of each size, by a beam search that also steps backwards."""
+"""The search for the best model: screen all others at the leader, and fit the promising ones."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Generic, NamedTuple
 
 import numpy as np
 
-from eqdiscover.arrays import Array
+from eqdiscover import policy
+from eqdiscover.fit.base import Estimator, FitT
+from eqdiscover.fit.screen import Screen
+from eqdiscover.fit.space import Columns, merged, with_slopes
+from eqdiscover.judge.rounding import roundings
+from eqdiscover.judge.selection import Selection
+from eqdiscover.model.model import Column, Model
+from eqdiscover.progress import Advance
 
-Subset = tuple[int, ...]
-
-DEPENDENT = 1e-11  # a unit column with less than this left over adds no new direction
-BEAM_ENTRIES = 30_000
-PATIENCE = 3
+ROUNDS = 40
+GROWTH = 3  # the terms that an equation may gain from one linearisation
+SHORTLIST = 4  # of each size
 
 
-class SubsetSearch:
-    """Least-squares misfits of subsets of a matrix's columns, whose last column is the target.
+class Trial(NamedTuple):
+    """One equation's terms, and the change in -2 log posterior that the screen forecasts."""
 
-    Columns should have about unit norm. Only those in `allowed` are ever added.
-    """
+    score: float
+    equation: int
+    columns: Columns
 
-    def __init__(self, matrix: Array, allowed: Iterable[int]) -> None:
-        self._matrix = matrix
-        self._allowed = np.zeros(matrix.shape[1] - 1, dtype=bool)
-        self._allowed[list(allowed)] = True
-        self._width = int(np.clip(BEAM_ENTRIES // matrix.size, 6, 40))
-        self._extended: set[Subset] = set()
-        self._misfits: dict[int, dict[Subset, float]] = defaultdict(dict)
-        self._misfits[0][()] = float(matrix[:, -1] @ matrix[:, -1])
 
-    def best(self, size: int, count: int = 1) -> list[Subset]:
-        """The best subsets of that size seen so far."""
-        misfits = self._misfits[size]
-        return sorted(misfits, key=misfits.__getitem__)[:count]
+class Search(Generic[FitT]):
+    """`fits` holds the best fit of each model that may be chosen, and `leader` is the choice."""
 
-    def misfit(self, subset: Subset) -> float:
-        self.add([subset])
-        return self._misfits[len(subset)][subset]
+    def __init__(self, estimator: Estimator[FitT], hint: Model | None, advance: Advance) -> None:
+        self.estimator, self.space, self._advance = estimator, estimator.space, advance
+        self.selection: Selection[FitT] = Selection(self.space)
+        self.fits: dict[Model, FitT] = {}
+        self._tried: set[tuple[Model, tuple[str, ...]]] = set()
+        self._restart(estimator.first_fits(hint))
 
-    def add(self, subsets: Iterable[Subset]) -> None:
-        """Score subsets from elsewhere, so that the search may continue from them."""
-        by_size = defaultdict(list)
-        for subset in dict.fromkeys(subsets):
-            if subset not in self._misfits[len(subset)]:
-                by_size[len(subset)].append(subset)
-        for size, group in by_size.items():
-            misfits = np.square(self._remainders(group, self._matrix[:, -1:])).sum(axis=(1, 2))
-            self._misfits[size].update(zip(group, misfits.tolist(), strict=True))
+    def run(self) -> None:
+        stalled = False
+        for _ in range(ROUNDS):
+            adapted = self.estimator.adapt(self.leader, list(self.fits.values()), stalled)
+            if adapted:
+                self._restart(adapted)
+            elif stalled:
+                return
+            stalled = not self._improve()
 
-    def explore(self, largest: int, negligible: float = 0.0) -> int:
-        """Search sizes up to `largest`, or until further terms gain under `negligible`.
+    def _restart(self, fits: Sequence[FitT]) -> None:
+        if not set(self.fits.values()) <= set(fits):
+            self._tried = set()
+        self.fits = {}
+        for fit in fits:
+            self._keep(fit)
+        if fits:
+            self.leader = self.selection.choose(self.fits.values())
 
-        Returns the largest size searched.
-        """
-        largest = min(largest, int(self._allowed.sum()))
-        floor = self.misfit(tuple(np.flatnonzero(self._allowed).tolist())) + negligible
-        size = 0
-        while size < largest and (size < 2 or self._lowest(size - 1) > floor):
-            self._extend(size)
-            size += 1
-        for _ in range(PATIENCE):
-            before = [self.best(level) for level in range(size + 1)]
-            for level in range(size, 1, -1):
-                self.add(s[:i] + s[i + 1 :] for s in self.best(level, 3) for i in range(level))
-            for level in range(size):
-                self._extend(level)
-            if before == [self.best(level) for level in range(size + 1)]:
+    def _keep(self, fit: FitT) -> None:
+        known, counts = self.fits.get(fit.model), Counter(c.equation for c in fit.model.columns)
+        allowed = all(count <= self.space.most_terms(e) for e, count in counts.items())
+        if (allowed or not self.space.pool) and (known is None or fit.gain(known) > 0):
+            self.fits[fit.model] = fit
+
+    def _improve(self) -> bool:
+        """Try the models that a screen at the leader favours. True if another screen is due."""
+        start, estimator, space = self.leader, self.estimator, self.space
+        formulas = [c for candidates in space.candidates for columns in candidates for c in columns]
+        if not (space.pool or space.families or any(c.constants for c in formulas)):
+            return False
+        screen = screen_at(estimator, start, merged(space.library, space.pool, formulas))
+        costly = 0
+        for columns in self._promising(screen):
+            if costly >= estimator.trials or not estimator.affordable:
                 break
-        return size
+            free = estimator.exact and not any(column.constants for column in columns)
+            if self._try(started(estimator, screen, start, columns, free), start) and not free:
+                costly += 1
+                if costly % estimator.batch == 0 and self._new_leader(start):
+                    return True
+        return self._new_leader(start) and not (estimator.exact and self.leader.model.linear)
 
-    def eliminate(self, largest: int) -> None:
-        """Add the path of backward elimination, which finds terms that only matter together."""
-        active = np.flatnonzero(self._allowed)
-        columns = self._matrix[:, active]
-        # A trace of ridge makes dependent columns the first to go.
-        factor = np.linalg.qr(np.vstack([columns, 1e-7 * np.eye(len(active))]), mode="r")
-        root = np.linalg.inv(factor)
-        projected = (columns @ root).T @ self._matrix[:, -1]
-        while len(active) > 1:
-            lengths = np.einsum("ij,ij->i", root, root)
-            weakest = int(np.argmin((root @ projected) ** 2 / lengths))
-            direction = root[weakest] / np.sqrt(lengths[weakest])
-            root, active = np.delete(root, weakest, axis=0), np.delete(active, weakest)
-            root -= np.outer(root @ direction, direction)
-            if len(active) <= largest:
-                self.add([tuple(active.tolist())])
+    def _new_leader(self, old: FitT) -> bool:
+        self.leader = self.selection.choose(self.fits.values())
+        return self.leader is not old
 
-    def best_addition(self, subset: Subset) -> int | None:
-        """The allowed column that lowers the subset's misfit most, if any is independent of it."""
-        misfits = self._misfits_after_adding([subset])[0]
-        return int(np.argmin(misfits)) if np.isfinite(misfits).any() else None
+    def _try(self, model: Model, start: FitT) -> bool:
+        """Fit a model, unless it has been tried from about the same constants."""
+        constants = tuple(f"{value:.1g}" for c in model.columns for value in c.constants)
+        if (model, constants) in self._tried or (model in self.fits and not constants):
+            return False
+        self._tried.add((model, constants))
+        if fit := self.estimator.fit(model, start):
+            self._keep(fit)
+            self._round(fit)
+        self._advance()
+        return True
 
-    def _lowest(self, size: int) -> float:
-        return min(self._misfits[size].values(), default=np.inf)
-
-    def _extend(self, size: int) -> None:
-        beam = [subset for subset in self.best(size, self._width) if subset not in self._extended]
-        if not beam:
+    def _round(self, fit: FitT) -> None:
+        """Round the constants of a fit that would then be a match for the leader."""
+        if fit.model.linear:
             return
-        self._extended.update(beam)
-        misfits = self._misfits_after_adding(beam)
-        leaders = np.argsort(misfits, axis=None)[: min(2 * self._width, np.isfinite(misfits).sum())]
-        parents, added = np.unravel_index(leaders, misfits.shape)
-        # Subtracting the gain loses the digits that tell exact fits apart, so `add` scores afresh.
-        self.add(tuple(sorted((*beam[p], a))) for p, a in zip(parents, added.tolist(), strict=True))
+        leader, selection = self.leader, self.selection
+        saved = selection.cost(leader.model) - len(fit.model.columns)
+        if leader.gain(fit) > max(saved, 0) * self.space.price + selection.tie(leader):
+            return
+        for model in roundings(self.space, fit):
+            rounded = self.fits.get(model) or self.estimator.fit(model, fit)
+            if rounded and not selection.beats(fit, rounded):
+                self._keep(rounded)
+                self._round(rounded)
+                return
 
-    def _misfits_after_adding(self, subsets: list[Subset]) -> Array:
-        remainders = self._remainders(subsets, self._matrix)
-        columns, residuals = remainders[:, :, :-1], remainders[:, :, -1]
-        lengths = np.einsum("bij,bij->bj", columns, columns)
-        usable = self._allowed & (lengths > DEPENDENT**2)
-        gains = np.einsum("bij,bi->bj", columns, residuals) ** 2 / np.where(usable, lengths, 1)
-        return np.where(usable, np.square(residuals).sum(axis=1)[:, None] - gains, np.inf)
+    def _promising(self, screen: Screen) -> Iterator[Columns]:
+        """Whole models: the best change in every equation at once, and then each change alone."""
+        model = self.leader.model
+        equations = [e for e, q in enumerate(self.space.questions) if not q.known_form]
+        trials = {e: sorted(self._trials(screen, e), key=lambda t: t.score) for e in equations}
+        best = [own[0] for own in trials.values() if own and own[0].score < 0]
+        if len(best) > 1:
+            yield replaced(model, best)
+        for trial in sorted((t for own in trials.values() for t in own), key=lambda t: t.score):
+            # A screen overstates what a dropped term loses, as it cannot refit the error model.
+            smaller = len(trial.columns) <= len(model.columns_of(trial.equation))
+            hope = 2 * self.space.price if smaller else policy.HINT_MARGIN
+            if trial.score < hope or self.estimator.exact:
+                yield replaced(model, [trial])
 
-    def _remainders(self, subsets: list[Subset], columns: Array) -> Array:
-        """What is left of the columns after projecting out each of the equally large subsets."""
-        if not subsets[0]:
-            return columns[None]
-        basis, factor = np.linalg.qr(self._matrix.T[np.array(subsets)].swapaxes(1, 2))
-        if basis.shape[2] < basis.shape[1]:
-            basis *= np.abs(factor.diagonal(axis1=1, axis2=2))[:, None] > DEPENDENT
-        return columns - basis @ (basis.swapaxes(1, 2) @ columns)
+    def _trials(self, whole: Screen, equation: int) -> list[Trial]:
+        model, space = self.leader.model, self.space
+        own, screen = model.columns_of(equation), for_equation(whole, model, equation)
+        count, noise = screen.counts[equation], screen.noise[equation]
+        misfits = self._shortlist(screen, equation, space.price * noise / count)
+        for columns in [own, *space.candidates[equation]]:
+            if columns is own or any(column.constants for column in columns):
+                misfits[columns] = screen.misfit(with_slopes(columns))
+        # The variance of what is left would be refitted, so the deviance goes as its logarithm.
+        rest = max(noise - min(misfits.values()), 0) + policy.EXACT**2 * screen.total + 1e-300
+        price = space.price + math.log(policy.SYSTEMATIC_RATIO) * min(self.leader.excess, count)
+        scores = {
+            columns: count * math.log(rest + misfit)
+            + price * space.cost(replaced(model, [Trial(0, equation, columns)]))
+            for columns, misfit in misfits.items()
+        }
+        base = scores.pop(own)
+        return [Trial(score - base, equation, columns) for columns, score in scores.items()]
+
+    def _shortlist(self, screen: Screen, equation: int, negligible: float) -> dict[Columns, float]:
+        """The best sets of each size, and the cheapest of those that are nearly as good."""
+        space, own = self.space, self.leader.model.columns_of(equation)
+        pool = merged((column for column in space.pool if column.equation == equation), own)
+        largest = min(space.most_terms(equation), max(int(screen.counts[equation]) // 3, 1))
+        if not self.estimator.exact:
+            largest, negligible = min(largest, len(own) + GROWTH), -np.inf
+        smaller = [own[:place] + own[place + 1 :] for place in range(len(own))]
+        starts = [own, *smaller, *space.candidates[equation]]
+        found: dict[Columns, float] = {}
+        for best in screen.subsets(pool).best(starts, largest, 10 * SHORTLIST, negligible):
+            least = min(best.values(), default=0.0)
+            close = [c for c, misfit in best.items() if misfit <= 2 * least + max(negligible, 0)]
+            cheapest = sorted(close, key=space.cost)[:SHORTLIST] if self.estimator.exact else []
+            found |= {columns: best[columns] for columns in [*list(best)[:2], *cheapest]}
+        return found
+
+
+def screen_at(estimator: Estimator[FitT], fit: FitT, columns: Sequence[Column]) -> Screen:
+    """The screen for these terms, the fit's own, and changes in the constants of any of them."""
+    own = fit.model.columns
+    return estimator.screen(fit, merged(with_slopes([*columns, *own]), _written_slopes(fit.model)))
+
+
+def for_equation(screen: Screen, model: Model, equation: int) -> Screen:
+    """The screen of one equation's terms, while all else in the model may be refitted."""
+    others = [column for column in model.columns if column.equation != equation]
+    return screen.given(merged(with_slopes(others), _written_slopes(model)), equation)
+
+
+def replaced(model: Model, trials: Sequence[Trial]) -> Columns:
+    changed = {trial.equation for trial in trials}
+    kept = (column for column in model.columns if column.equation not in changed)
+    return merged(kept, *(trial.columns for trial in trials))
+
+
+def started(
+    estimator: Estimator[FitT], screen: Screen, fit: FitT, columns: Columns, free: bool = False
+) -> Model:
+    """The model of these terms, with the coefficients that the screen forecasts."""
+    coefficients = np.zeros(len(columns)) if free else screen.coefficients(columns)
+    return estimator.space.model(columns, coefficients.tolist(), fit.model)
+
+
+def _written_slopes(model: Model) -> Columns:
+    return merged(*(column.slopes for column in model.written))

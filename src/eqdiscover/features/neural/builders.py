@@ -10,11 +10,10 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole, unknown_name
 from eqdiscover.features.base import Features
-from eqdiscover.features.neural.credible import BayesianFeatures
 from eqdiscover.features.neural.diagnostics import widened
 from eqdiscover.features.neural.readings import FEWEST_READINGS, TrainingSet, gather
 from eqdiscover.features.neural.record import NetworkFit, rms
-from eqdiscover.features.neural.terms import PlainFeatures, Summary, Surrogate
+from eqdiscover.features.neural.terms import BayesianFeatures, PlainFeatures, Summary, Surrogate
 from eqdiscover.model.library import Question
 from eqdiscover.stopwatch import importing
 

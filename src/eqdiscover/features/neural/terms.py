@@ -149,6 +149,11 @@ class NetworkFeatures(Features):
         return weights / weights.mean()
 
 
+class BayesianFeatures(NetworkFeatures):
+    name = "bnn"
+    posterior_draws = True
+
+
 class PlainFeatures(NetworkFeatures):
     name = "dnn"
 

@@ -20,13 +20,9 @@ from eqdiscover.features.weak.tile import Tile
 from eqdiscover.features.weak.tiling import TILE_NODES, TILE_ROWS, Plan, plan_tiles
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
-from eqdiscover.result import Verdict
 
 PROBED_NODES = 400_000
 NOISELESS = 1e-6
-HEAVY_NOISE = 0.01
-REFINABLE_SERIES = 30_000
-REFINABLE_GRID = 5000
 SMOOTHING_HEADROOM = 1.25
 ROW_FLOOR = 3e-5  # no row is trusted beyond this share of the target
 SAMPLE_MARGIN = 0.06
@@ -76,19 +72,6 @@ class WeakFeatures(Features):
         ]
         self._whitened_for: Equation | None = None
         self._factors: list[Array] = []
-
-    def worth_refining(self, verdicts: Sequence[Verdict]) -> bool:
-        """A time series or a small grid gives few rows, and a joint fit draws more from it."""
-        blocks, space = self._survey.blocks, self._survey.variables.space
-        plain = all(noise.is_plain for block in blocks for noise in block.noise.values())
-        intact = not any(block.bridged or block.rounding for block in blocks)
-        if not (plain and intact and self.row_errors == "whitened") or "poor_fit" in verdicts:
-            return False
-        values = sum(field.size for block in blocks for field in block.fields.values())
-        if space:
-            return "ambiguous" in verdicts and values <= REFINABLE_GRID
-        heavy = any(block.noisier_than(HEAVY_NOISE) for block in blocks)
-        return ("ambiguous" in verdicts or heavy) and values <= REFINABLE_SERIES
 
     def sample(
         self, names: Sequence[str], count: int, rng: np.random.Generator

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from eqdiscover import policy
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError
 from eqdiscover.judge.simulation.record import Outcome, Simulation
 from eqdiscover.judge.simulation.scene import prepare
+from eqdiscover.judge.verdict import percent
 from eqdiscover.model.equation import Equation
+from eqdiscover.result import Result, Verdict
 from eqdiscover.solvers.integrate import Trajectory, simulate
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System, first_order_system
@@ -22,7 +26,6 @@ MOST_ODE_STEPS = 20_000
 WORK = 4e6  # steps times grid values, where a step's overhead counts as STEP_OVERHEAD values
 STEP_OVERHEAD = 1000
 CEILING = 100.0  # times the largest reading
-CLOSE = 0.1  # of the spread
 MISSED_CHANGE = 1 / 3  # of how far the data moves from a start
 DOUBT = 0.04
 NOISY_START = 0.05
@@ -51,6 +54,25 @@ def check_by_simulation(
             return record
     except (ValueError, ArithmeticError) as error:  # the check must never cost the user a result
         return Simulation("not_simulated", f"Not simulated: {error}")
+
+
+def after_simulation(result: Result, check: Simulation) -> Result:
+    """The result with its check. A simulation that contradicts the data rules out `supported`.
+
+    A start that is taken from noisy data is itself off, so a departure must exceed that noise.
+    """
+    findings = result.findings
+    if check.status in ("departs", "blew_up") and check.noise is not None:
+        blameless = check.noise < (NOISY_START if check.status == "blew_up" else check.excess)
+        verdict: Verdict = "approximate" if check.excess < policy.UNEXPLAINED else "poor_fit"
+        findings = tuple(
+            replace(finding, verdict=verdict, reason=check.message)
+            if blameless and finding.verdict == "supported"
+            else finding
+            for finding in findings
+        )
+    misfit = None if check.status == "blew_up" else check.error
+    return replace(result, findings=findings, details=(*result.details, check), misfit=misfit)
 
 
 class _Trial:
@@ -125,9 +147,9 @@ class _Trial:
         twin = self._run(0, len(self.times) - 1, self.max_steps, nudge)
         gaps = [_by_frame(twin.fields[n] - whole.fields[n]) / self.spreads[n] for n in self.names]
         gap = np.max(gaps, axis=0)
-        if not (gap > max(SENSITIVE * gap[0], CLOSE)).any():
+        if not (gap > max(SENSITIVE * gap[0], policy.FOLLOWS)).any():
             return 0
-        parted = int(np.argmax(gap > max(2 * gap[0], CLOSE)))
+        parted = int(np.argmax(gap > max(2 * gap[0], policy.FOLLOWS)))
         return max(min(parted // 2, len(gap) // 4), math.ceil(len(gap) / MOST_WINDOWS), 2)
 
     def _in_windows(self, length: int) -> Simulation:
@@ -152,7 +174,7 @@ class _Trial:
         }
         worst = max(errors, key=lambda name: errors[name] ** 2 - self.noise[name] ** 2)
         error, noise = errors[worst], self.noise[worst]
-        allowed = max(min(CLOSE, MISSED_CHANGE * self._change(firsts, worst)), noise / 2)
+        allowed = max(min(policy.FOLLOWS, MISSED_CHANGE * self._change(firsts, worst)), noise / 2)
         status, message = self._wording(runs, error, noise, allowed)
         data = Grid({**self.scene.data.coordinates, "t": self.times}, self.data)
         periodic = self.scene.periodic if len(data.shape) > 1 else None
@@ -187,16 +209,12 @@ class _Trial:
             how += " (the limit of this check's work)"
         if len(runs) > 1:
             how += f" in {len(runs)} windows, as it is sensitive to its start"
-        beside = f", where noise alone gives {_percent(noise)}" if noise > 0.1 * error else ""
+        beside = f", where noise alone gives {percent(noise)}" if noise > 0.1 * error else ""
         return "follows" if close else "departs", (
             f"{how}, the equation {'follows' if close else 'departs from'} the data: they differ "
-            f"by {_percent(error)} of its spread{beside}."
+            f"by {percent(error)} of its spread{beside}."
         )
 
 
 def _by_frame(differences: Array) -> Array:
     return np.sqrt(np.mean(differences.reshape(len(differences), -1) ** 2, axis=1))
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from eqdiscover.arrays import Array
-from eqdiscover.judge.refinement.reconstruction import FittedRun, Reconstruction
+from eqdiscover.fit.collocation.reconstruction import FittedRun, Reconstruction
 
 MOST_DOTS = 3000
 MOST_CURVES = 6

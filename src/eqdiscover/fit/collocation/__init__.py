@@ -1,0 +1,1 @@
+"""Collocation: fields and equations fitted to scattered readings together."""

@@ -1,0 +1,77 @@
+"""Every threshold that decides terms or a verdict, each with its reason.
+
+Evidence is in chi-squared, that is -2 log likelihood. A share is a root mean square, over that of
+the left side unless it says otherwise.
+"""
+
+import math
+
+# What a model costs, in terms. These are its prior odds: each unit is one price less likely.
+
+# A derivative or a factor more. It breaks ties, towards the lower order and the lower degree.
+SIZE_COST = 0.06
+# A term from outside the library was picked from some ten times as many, and one that another
+# equation already has from ten times fewer: 2 log 10 is about this much of a price.
+OUTSIDE_COST = 0.3
+# A constant inside a term is one more unknown, but brings no further choice of term.
+CONSTANT_COST = 0.6
+
+
+def price(choices: int) -> float:
+    """The evidence that a term must bring.
+
+    The best of n useless terms gains about 2 log n by chance (Donoho and Johnstone, 1994), and 9
+    more in one run of 500. The 4 allows for the search's several steps where n is small.
+    """
+    return 2 * math.log(choices + 4) + 9
+
+
+# Evidence this far under the price is a hint, and a chosen term is proven from this far over it.
+# Chance reaches the first in about one run of 40, and the second in one of 50,000.
+HINT_MARGIN, PROOF_MARGIN = 5.0, 9.0
+
+# A discrepancy does not average out, so more or better readings are no reason for more terms.
+# Against one, a term must cut its square by this ratio,
+SYSTEMATIC_RATIO = 3.0
+# or else make this share of all that the terms explain, where that is little.
+WORTHWHILE_SHARE = 0.15
+
+# The estimate of a variance from differences may be this many times too small.
+NOISE_MARGIN = 1.25
+# A numerical error is known only by comparing two schemes, so the true one may be three times that.
+ERROR_MARGIN = 3.0**2
+# No instrument or simulation is assumed to be better than this share. A smaller misfit counts as
+# explained, and a smaller term is kept only if it alone cuts the residual by the decisive ratio.
+RESOLUTION, DECISIVE_RATIO = 1e-3, 10.0
+# The same for a field that is fitted on a mesh in space, whose cells are coarser than a grid's.
+MESH_RESOLUTION = 4e-3
+# A misfit under this share is the rounding of the numbers in a file.
+EXACT = 1e-6
+# Process noise is real if doing without it loses this much: it is one more part of a model.
+PROCESS_NOISE_PRICE = 15.0
+# An equation whose short waves grow without bound, as in backward diffusion, is this unlikely.
+ILL_POSED_PRICE = 30.0
+# The chance at which a pattern in the residual is real. Some tens of patterns are tried.
+FALSE_ALARM = 5e-5
+
+# A rival has odds of at least 1 in 30. That margin shrinks to nothing at this many more terms.
+RIVAL_MARGIN, RIVAL_EXTRA_TERMS = 7.0, 2
+# Terms from outside the library can mimic anything, so a rival with one may cost only this much
+# more,
+RIVAL_EXTRA_COST = 0.5
+# and must differ by this share somewhere within this much of each symbol's range beyond the data.
+DISTINCT, BEYOND = 0.05, 0.5
+
+# A constant may be rounded from this many standard deviations, and to 1 or -1, which depend on
+# the units, only from within this distance.
+ROUNDING_STDS, NEAR = 3.0, 0.02
+
+# Where a further term of this share would not reach its price, no equation is `supported`.
+BLIND_SHARE = 0.07
+# An equation predicts if what it leaves beyond the noise is under this share: it then explains
+# three quarters of the variance.
+UNEXPLAINED = 0.5
+# Between its readings a fitted field must be known to this share of its spread.
+UNKNOWN_FIELD = 0.1
+# A simulation follows the data if they differ, beyond the noise, by under this share of its spread.
+FOLLOWS = 0.1
