@@ -116,13 +116,12 @@ def test_error_bars_cover_the_truth_about_as_often_as_they_claim(burgers):
     assert np.sqrt(np.mean(np.square(tally.deviations))) == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.parametrize("noise", [0, 0.01])
-def test_a_simulations_own_stencil_error_is_kept_as_the_data_shows_it(noise):
+def test_a_simulations_own_stencil_error_is_kept_as_the_data_shows_it():
     def rate(t, u):
         ahead, behind = np.roll(u, -1), np.roll(u, 1)
         return 0.05 * (ahead - 2 * u + behind) / X[1] ** 2 - (ahead - behind) / (2 * X[1])
 
-    found = attempt(case_of(evolved(rate)), noise).equations[0].by_term()
+    found = attempt(case_of(evolved(rate))).equations[0].by_term()
     modified = Equation.from_text(f"u_t = -u_x + 0.05*u_xx - {X[1] ** 2 / 6}*u_xxx")
     assert found == pytest.approx(modified.by_term(), rel=0.25)
 

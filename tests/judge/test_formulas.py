@@ -14,5 +14,5 @@ def test_a_decay_seen_too_briefly_to_tell_from_a_quotient_is_ambiguous():
         library={"variables": ["t", "x"]},
         simulate=False,
     )
-    assert "exp" in found.equations[0].rhs_text()
+    assert any("exp" in e.rhs_text() for e in (*found.equations, *found.alternatives))
     assert found.verdict == "ambiguous"

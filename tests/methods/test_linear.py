@@ -40,7 +40,8 @@ def test_every_linear_method_finds_a_sparse_relation(method):
 def test_a_pinned_tolerance_is_obeyed_and_the_verdict_stays_honest():
     terms, result = found(Stridge(lam=1e-6, tol=0.5))
     assert list(terms) == ["a"]
-    assert result.verdict == "poor_fit"
+    assert result.verdict == "approximate"
+    assert "asks for a term like" in result.reason
 
 
 def test_a_tolerance_that_leaves_nothing_is_not_blamed_on_the_data():

@@ -1,7 +1,6 @@
 """A linearised problem, which forecasts the fit of any set of terms without making it."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,9 @@ from eqdiscover.fit.space import Columns, merged
 from eqdiscover.model.model import Column
 from eqdiscover.numerics.least_squares import unit_columns
 from eqdiscover.numerics.subsets import DEPENDENT, SubsetSearch
+
+NEARLY_DEPENDENT = 1e-14  # what a Gram matrix of unit columns can still show
+LONGEST_STEP = 0.5  # the change that a step in its constants may make in a term, over its size
 
 
 class Screen:
@@ -25,6 +27,8 @@ class Screen:
         self.columns, self.counts, self.noise = tuple(columns), counts, noise
         self._places = {column: place for place, column in enumerate(columns)}
         self._matrix, self._norms = unit_columns(matrix)
+        self._lengths = self._norms  # before any terms were projected out
+        self.origins: dict[Column, Column] = {}  # of terms whose constants have been moved
 
     @classmethod
     def from_gram(cls, columns: Sequence[Column], gram: Array, counts: Array) -> "Screen":
@@ -39,6 +43,10 @@ class Screen:
         """The misfit with no terms."""
         return float(self._norms[-1] ** 2 * self._matrix[:, -1].any())
 
+    @property
+    def target(self) -> Array:
+        return self._matrix[:, -1]
+
     def usable(self, column: Column) -> bool:
         """Whether the term is defined everywhere, and somewhere not zero."""
         return bool(self._matrix[:, self._places[column]].any())
@@ -51,7 +59,7 @@ class Screen:
         return self._shares(columns) * self._norms[-1] / self._norms[self.places(columns)]
 
     def places(self, columns: Iterable[Column]) -> list[int]:
-        return [self._places[column] for column in columns]
+        return [self._places[self.origins.get(column, column)] for column in columns]
 
     def vectors(self, columns: Iterable[Column]) -> Array:
         return self._matrix[:, self.places(columns)]
@@ -62,11 +70,46 @@ class Screen:
         if not held and len(own) == len(self.columns):
             return self
         places = [*self.places(own), -1]
-        basis, factor = np.linalg.qr(self.vectors(held))
-        basis = basis[:, np.abs(factor.diagonal()) > DEPENDENT]
+        basis = _basis(self.vectors(held))
         left = self._matrix[:, places] - basis @ (basis.T @ self._matrix[:, places])
         left[:, np.einsum("ij,ij->j", left, left) < DEPENDENT**2] = 0
-        return Screen(own, left * self._norms[places], self.counts, self.noise)
+        part = Screen(own, left * self._norms[places], self.counts, self.noise)
+        part.origins, part._lengths = self.origins, self._lengths[places]
+        return part
+
+    def with_one_of(
+        self, families: Sequence[Column], bases: Sequence[Columns], count: int
+    ) -> dict[Columns, float]:
+        """For each base, the `count` best sets that one term with constants adds to it.
+
+        The constants take one Gauss-Newton step, along the term's slopes, wherever that is short.
+        """
+        width = 1 + max(len(column.constants) for column in families)
+        places = np.full((len(families), width), -1)
+        for row, column in zip(places, families, strict=True):
+            row[: 1 + len(column.constants)] = self.places([column, *column.slopes])
+        groups = self._matrix.T[places] * (places >= 0)[..., None]
+        whole = groups @ groups.swapaxes(1, 2)
+        span = _basis(self._matrix[:, [*self.places(merged(*bases)), -1]])
+        seen, target = groups @ span, span.T @ self._matrix[:, -1]
+        found = {}
+        for base in bases:
+            basis = _basis(span.T @ self.vectors(base))
+            left, within = target - basis @ (basis.T @ target), seen @ basis
+            gram = whole - within @ within.swapaxes(1, 2) + NEARLY_DEPENDENT * np.eye(width)
+            moments = seen @ left
+            shares = np.linalg.solve(gram, moments[..., None])[..., 0]
+            sizes = np.abs(shares) * (self._lengths / self._norms)[places]
+            short = sizes[:, 1:].sum(axis=1) < LONGEST_STEP * sizes[:, 0]
+            alone = moments[:, 0] ** 2 / gram[:, 0, 0]
+            gains = np.where(short, np.einsum("ij,ij->i", shares, moments), alone)
+            for index in np.argsort(-gains)[:count]:
+                column, scaled = families[index], shares[index] / self._norms[places[index]]
+                steps = scaled[1:] / scaled[0] if short[index] else 0 * scaled[1:]
+                moved = np.add(column.constants, steps[: len(column.constants)]).tolist()
+                self.origins[column := column._replace(constants=tuple(moved))] = families[index]
+                found[*base, column] = max(float(left @ left - gains[index]), 0.0) * self.total
+        return found
 
     def subsets(self, pool: Sequence[Column]) -> "Subsets":
         matrix = self._matrix[:, [*self.places(pool), -1]]
@@ -77,6 +120,12 @@ class Screen:
         return np.linalg.lstsq(self.vectors(columns), self._matrix[:, -1], rcond=1e-13)[0]
 
 
+def _basis(columns: Array) -> Array:
+    """Orthonormal vectors that span columns of unit norm."""
+    vectors, singular, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, singular > DEPENDENT]
+
+
 class Subsets:
     """The subset search over some of a screen's terms."""
 
@@ -84,10 +133,10 @@ class Subsets:
         self._pool, self._total = merged(pool), total or 1.0
         self._search = SubsetSearch(matrix, range(len(pool)))
 
-    @cached_property
+    @property
     def least(self) -> float:
         """The misfit with all terms at once."""
-        return self._total * self._search.misfit(tuple(range(len(self._pool))))
+        return self._total * self._search.least
 
     def best(
         self, starts: Iterable[Columns], largest: int, count: int, negligible: float = -np.inf

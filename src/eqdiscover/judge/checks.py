@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import sympy
 
 from eqdiscover import policy
@@ -46,10 +47,9 @@ def _best_addition(
     others = [column for column in offered if column not in own and screen.usable(column)]
     if not others:
         return None
-    ((best,), misfit), *_ = screen.subsets(others).best([], 1, 1)[1].items() or [
-        ((None,), math.inf)
-    ]
-    if screen.total - misfit < price - policy.HINT_MARGIN:
+    gains = np.square(screen.vectors(others).T @ screen.target) * screen.total
+    best, forecast = others[int(gains.argmax())], gains.max() - policy.ERROR_MARGIN * chosen.error
+    if forecast < price - policy.HINT_MARGIN:
         return None
     model = started(estimator, whole, chosen, (*chosen.model.columns, best))
     if not (wider := search.fits.get(model) or estimator.fit(model, chosen)):

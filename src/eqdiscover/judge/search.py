@@ -1,8 +1,9 @@
 """The search for the best model: screen all others at the leader, and fit the promising ones."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, combinations
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from eqdiscover.progress import Advance
 ROUNDS = 40
 GROWTH = 3  # the terms that an equation may gain from one linearisation
 SHORTLIST = 4  # of each size
+CHEAPEST = 6
 
 
 class Trial(NamedTuple):
@@ -70,7 +72,9 @@ class Search(Generic[FitT]):
         formulas = [c for candidates in space.candidates for columns in candidates for c in columns]
         if not (space.pool or space.families or any(c.constants for c in formulas)):
             return False
-        screen = screen_at(estimator, start, merged(space.library, space.pool, formulas))
+        screen = screen_at(
+            estimator, start, merged(space.library, space.pool, space.families, formulas)
+        )
         costly = 0
         for columns in self._promising(screen):
             if costly >= estimator.trials or not estimator.affordable:
@@ -133,6 +137,7 @@ class Search(Generic[FitT]):
         own, screen = model.columns_of(equation), for_equation(whole, model, equation)
         count, noise = screen.counts[equation], screen.noise[equation]
         misfits = self._shortlist(screen, equation, space.price * noise / count)
+        misfits |= self._with_families(screen, equation, list(misfits))
         for columns in [own, *space.candidates[equation]]:
             if columns is own or any(column.constants for column in columns):
                 misfits[columns] = screen.misfit(with_slopes(columns))
@@ -163,6 +168,35 @@ class Search(Generic[FitT]):
             cheapest = sorted(close, key=space.cost)[:SHORTLIST] if self.estimator.exact else []
             found |= {columns: best[columns] for columns in [*list(best)[:2], *cheapest]}
         return found
+
+    def _with_families(
+        self, screen: Screen, equation: int, bases: Sequence[Columns]
+    ) -> dict[Columns, float]:
+        """The best of each size among sets with one more term that has constants.
+
+        Until that term is there, the best plain sets owe their rank to mimicking it. So it is also
+        tried beside parts of the leader, and beside every small set of the cheapest terms.
+        """
+        space, own = self.space, self.leader.model.columns_of(equation)
+        families = [c for c in space.families if c.equation == equation and screen.usable(c)]
+        if not families:
+            return {}
+        pool = [column for column in space.pool if column.equation == equation]
+        cheapest = sorted(pool, key=lambda column: space.cost([column]))[:CHEAPEST]
+        parts = (combinations(own, max(len(own) - fewer, 0)) for fewer in range(3))
+        small = (combinations(cheapest, size) for size in range(GROWTH + 1))
+        bases = [
+            b
+            for b in dict.fromkeys(chain(bases, *parts, *small))
+            if len(b) < space.most_terms(equation)
+        ]
+        misfits = screen.with_one_of(families, bases, SHORTLIST)
+        best: dict[tuple[int, int], dict[frozenset, Columns]] = defaultdict(dict)
+        for columns in sorted(misfits, key=misfits.__getitem__):
+            alike = best[len(columns), sum(len(column.constants) for column in columns)]
+            if len(alike) < SHORTLIST:
+                alike.setdefault(frozenset(column.term for column in columns), columns)
+        return {columns: misfits[columns] for alike in best.values() for columns in alike.values()}
 
 
 def screen_at(estimator: Estimator[FitT], fit: FitT, columns: Sequence[Column]) -> Screen:

@@ -1,6 +1,7 @@
-"""The choice among fits: the cheapest that no dearer one beats by its price."""
+"""The choice among fits: from the cheapest up, each dearer one must beat the best by its price."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Generic
 
 from eqdiscover import policy
@@ -25,13 +26,7 @@ class Selection(Generic[FitT]):
     def choose(self, fits: Iterable[FitT]) -> FitT:
         ranked = sorted(fits, key=lambda fit: self.cost(fit.model))
         self.empty = None if ranked[0].model.columns else ranked[0]
-        winner = ranked[-1]  # the last to beat a fit is the likeliest to beat the next
-        for place, fit in enumerate(ranked):
-            winners = (other for other in [winner, *ranked[place + 1 :]] if self.beats(other, fit))
-            if (found := next(winners, None)) is None:
-                return fit
-            winner = found
-        return winner
+        return reduce(lambda best, fit: fit if self.beats(fit, best) else best, ranked)
 
     def beats(self, dearer: FitT, cheaper: FitT) -> bool:
         extra = self.cost(dearer.model) - self.cost(cheaper.model)

@@ -11,6 +11,7 @@ import sympy
 from eqdiscover.arrays import Array
 from eqdiscover.errors import require_amount
 from eqdiscover.features.base import Features
+from eqdiscover.features.posterior import posterior_fit
 from eqdiscover.features.regression import Regression
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.equation import Equation, text
@@ -173,8 +174,8 @@ def _descending(regression: Regression, first: Round) -> list[Round]:
 
 def _with_shared_error(features: Features, regression: Regression, fit: Round) -> Equation:
     """The fit with the features' own `stds`, or else as if half their error lay along each term."""
-    if refitted := features.refit(fit.equation):
-        return replace(fit.equation, stds=refitted.stds)
+    if drawn := posterior_fit(features, fit.equation):
+        return replace(fit.equation, stds=tuple(np.sqrt(np.diag(drawn[1])).tolist()))
     vector = np.append(fit.posterior.mean, -1) / regression.norms
     shared = max(vector @ regression.error @ vector, 0.0) / 2
     widening = math.sqrt(1 + fit.posterior.noise_precision * shared)

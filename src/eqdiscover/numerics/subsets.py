@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,13 @@ class SubsetSearch:
         self._misfits: dict[int, dict[Subset, float]] = defaultdict(dict)
         self._misfits[0][()] = float(matrix[:, -1] @ matrix[:, -1])
 
+    @cached_property
+    def least(self) -> float:
+        """The misfit with all allowed columns at once, however dependent they are."""
+        columns, target = self._matrix[:, :-1][:, self._allowed], self._matrix[:, -1]
+        left = target - columns @ np.linalg.lstsq(columns, target, rcond=DEPENDENT)[0]
+        return float(left @ left)
+
     def best(self, size: int, count: int = 1) -> list[Subset]:
         """The best subsets of that size seen so far."""
         misfits = self._misfits[size]
@@ -54,7 +62,7 @@ class SubsetSearch:
         Returns the largest size searched.
         """
         largest = min(largest, int(self._allowed.sum()))
-        floor = self.misfit(tuple(np.flatnonzero(self._allowed).tolist())) + negligible
+        floor = self.least + negligible
         size = 0
         while size < largest and (size < 2 or self._lowest(size - 1) > floor):
             self._extend(size)

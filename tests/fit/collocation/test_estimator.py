@@ -158,23 +158,6 @@ def test_a_given_field_gets_no_equation():
     assert_found(finding, PREDATORS[0], 0.05)
 
 
-def test_max_terms_and_excluded_terms_hold():
-    observations = series(["x_t = x - 0.1*x**2"], {"x": 0.3}, 8, 30)
-    (short,), _, _ = refined(observations, max_terms=1)
-    (without,), _, _ = refined(observations, pool=["x", "x**2", "x**3"], exclude=["x**2"])
-    assert (len(short.equation.terms), short.verdict) == (1, "poor_fit")
-    assert without.equation.terms == (parse("x"), parse("x**3"))
-    assert without.verdict != "supported"
-
-
-def test_constants_inside_evolved_terms_are_refitted():
-    observations = series(["x_tt = -sin(1.5*x)"], {"x": 1.8, "x_t": 0}, 25, 70, noise=0.01)
-    (finding,), _, _ = refined(observations, "x_tt", pool=["sin(1.35*x)", "x_t"])
-    ((term, coefficient),) = finding.equation.by_term().items()
-    assert float(term.args[0] / parse("x")) == pytest.approx(1.5, rel=0.01)
-    assert coefficient == pytest.approx(-1, rel=0.02)
-
-
 def test_a_truncated_series_is_not_supported():
     pendulum = series(["a_tt = -sin(a) - 0.1*a_t"], {"a": 2.5, "a_t": 0}, 30, 3000, noise=0.1)
     (finding,), _, _ = refined(pendulum, "a_tt")

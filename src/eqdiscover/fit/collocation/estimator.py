@@ -111,9 +111,11 @@ class CollocationEstimator(Estimator[FieldFit]):
         left = state.as_process_noise(state.residuals) / state.target_sizes
         forced = fit.state.process_noise / fit.state.target_sizes
         shares = loose * (fit.forcing >= fit.forcing.max() / 4) * np.maximum(forced, left)
-        doubt = self._doubt(fit, fields)
+        doubt, signal = self._doubt(fit, fields), bool(fit.noise.min() < 1 - policy.FOLLOWS)
         diagnoses = tuple(
-            Diagnosis(max(1 - rest**2, 0) ** 0.5, rest, share, share < SMALL, None, doubt)
+            Diagnosis(
+                max(1 - rest**2, 0) ** 0.5, rest, share, signal and share < SMALL, None, doubt
+            )
             for rest, share in zip(left.tolist(), shares.tolist(), strict=True)
         )
         errors = ErrorModel.white(fields.noise)

@@ -14,16 +14,16 @@ from eqdiscover.model.equation import text
 
 
 def diagnose(
-    design: Design, summands: Held, solution: Solution, space: Space, free: Solution | None
+    design: Design, summands: Held, solution: Solution, space: Space, pinned: bool
 ) -> Diagnosis:
-    """`design` is of the equation's own terms. `free` is their best fit, if they are pinned."""
+    """`design` is of the equation's own terms. `pinned` coefficients are a method's own."""
     regression, residual = design.regression, design.residual_weights(summands)
     floor = policy.RESOLUTION if design.noise_known else policy.EXACT
     tolerance = policy.ERROR_MARGIN * solution.error + floor**2
     excess, pattern = solution.excess, None
-    if free and (loss := design.solve((), summands).misfit - free.misfit) > (
-        space.price * free.variance + tolerance
-    ):
+    free = design.solve(regression.terms)
+    loss = design.solve((), summands).misfit - free.misfit
+    if pinned and loss > space.price * free.variance + tolerance:
         excess, pattern = max(excess, loss), "least squares fits these terms better than the method"
     if design.noise_known:
         signal = max(1 - design.noise[-1, -1], 1e-300)

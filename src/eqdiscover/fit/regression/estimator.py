@@ -12,10 +12,11 @@ from eqdiscover import policy
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
+from eqdiscover.features.posterior import posterior_fit
 from eqdiscover.fit.base import Estimate, Estimator, Fit
 from eqdiscover.fit.regression.design import Design, Held, Solution, Terms
 from eqdiscover.fit.regression.diagnosis import diagnose
-from eqdiscover.fit.regression.linearised import Linearised, converged, posterior_estimate
+from eqdiscover.fit.regression.linearised import Linearised, converged
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Space, merged
 from eqdiscover.model.equation import Equation, text
@@ -236,18 +237,13 @@ class RegressionEstimator(Estimator[RowFit]):
         """The final values come from the chosen terms' own moments, which are the least biased."""
         linearised = converged(self.design, fit.model) or Linearised(self.design, fit.model)
         model, covariance = linearised.model, linearised.covariance(systematic=True)
-        if self.features.posterior_draws and model.linear and model.parts:
-            model, covariance = posterior_estimate(self.features, model) or (model, covariance)
+        if model.linear and (drawn := posterior_fit(self.features, model.equations()[0])):
+            model, covariance = model.at(drawn[0]), drawn[1]
         if self.pinned:  # the method's own bias is part of its error
             bias = fit.model.values - model.values
             model, covariance = fit.model, covariance + np.outer(bias, bias)
-        free = [d.solve(d.regression.terms) for d in linearised.designs] if self.pinned else None
-        diagnoses = tuple(
-            diagnose(design, equation, solution, self.space, free and free[index])
-            for index, (design, solution, equation) in enumerate(
-                zip(linearised.designs, fit.solutions, _sums(model), strict=True)
-            )
-        )
+        parts = zip(linearised.designs, _sums(model), fit.solutions, strict=True)
+        diagnoses = tuple(diagnose(*part, self.space, bool(self.pinned)) for part in parts)
         return Estimate(model, covariance, diagnoses, self.features.errors)
 
     def _built(self, equation: int, terms: Iterable[sympy.Expr]) -> Design:

@@ -6,15 +6,11 @@ import numpy as np
 import sympy
 
 from eqdiscover.arrays import Array
-from eqdiscover.features.base import Features
 from eqdiscover.fit.regression.design import Design
 from eqdiscover.model.model import Model, Sum
 from eqdiscover.numerics.least_squares import Dense, inverse_root, minimise
 
 STEPS = 12
-SHORT_CHAINS = (
-    1.5  # measured on known equations: errors are this much larger than the draws' spread
-)
 
 Designer = Callable[[int, Iterable[sympy.Expr]], Design]
 
@@ -97,27 +93,6 @@ def converged(design: Designer, model: Model) -> Linearised | None:
 
     found = minimise(linearise, model.values, model.bounds, tolerance, STEPS)
     return found and found[1]
-
-
-def posterior_estimate(features: Features, model: Model) -> tuple[Model, Array] | None:
-    """One linear equation fitted under its own weights, with the spread that the draws give it.
-
-    The true field obeys the equation, and is like one more draw from the posterior. So the error
-    of the coefficients is like the change that a draw makes in them.
-    """
-    (equation,) = model.equations()
-    regression = features.regression(equation.lhs, equation.terms, equation)
-    factor, norms = regression.factor, regression.norms[:-1]
-    inverse = np.linalg.pinv(factor[:, :-1] / norms) / norms[:, None]
-    vector = np.append(inverse @ factor[:, -1], -1)
-    if not (expected := vector @ regression.error @ vector) > 0:
-        return None
-    blocks = features.rows(equation.lhs, equation.terms, equation)
-    moments = sum(b.error @ vector @ b.values[:, :-1] for b in blocks if b.error is not None)
-    changes = moments @ inverse @ inverse.T
-    # A residual larger than the posterior expects shows that the posterior is too narrow.
-    widening = SHORT_CHAINS**2 * max(np.square(factor @ vector).sum() / expected, 1.0)
-    return model.at(vector[:-1]), widening * changes.T @ changes / len(changes)
 
 
 def _of(equation: int, parts: Sum) -> tuple[tuple[sympy.Expr, float], ...]:
