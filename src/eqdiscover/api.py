@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
@@ -110,6 +109,7 @@ class Discovery:
         *,
         given: Mapping[str, ArrayLike] | None = None,
         periodic: bool | None = None,
+        band: bool = True,
         **space: ArrayLike,
     ) -> "xr.Dataset":
         """Integrate the equations from `start`, the fields at `t[0]`, and sample them at `t`.
@@ -118,8 +118,12 @@ class Discovery:
         `start`. `given` holds the fields that have no equation, steady or at every time. The domain
         is `periodic` unless the data was found not to be; its edges then keep their first values.
         After a blow-up the values are NaN, and the attributes `status` and `reached` say so.
+
+        With `band`, each field `u` comes with `u_std`, the effect of the constants' errors. That
+        takes further simulations, which run when it is first read.
         """
         from eqdiscover.prediction import predict
+        from eqdiscover.prediction.arguments import Arguments
 
         data = self._report.data
         axes = {"t": t, **data.grid, **space}
@@ -128,8 +132,10 @@ class Discovery:
         if periodic is None:
             checks = [d.summary() for d in self.result.details if d.kind == "simulation"]
             periodic = all(check.get("periodic") is not False for check in checks)
-        fields = start if isinstance(start, Mapping) else _by_field(start, data)
-        return predict(self.equations, fields, axes, given or {}, periodic)
+        arguments, inputs = Arguments.of(axes, data.names), {} if given is None else given
+        return predict(
+            self.result, data.fields, arguments, start, inputs, periodic=periodic, band=band
+        )
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
         """Write a run folder as the command does, by default a new one under `outputs/`."""
@@ -235,14 +241,3 @@ def _plain(expression: sympy.Expr) -> sympy.Expr:
         lambda part: isinstance(part, AppliedUndef),
         lambda call: sympy.Function(call.name)(*call.args),
     )
-
-
-def _by_field(start: ArrayLike, data: Description) -> dict[str, ArrayLike]:
-    """A bare array is the only field, or else holds the fields in order."""
-    names = [name for name in data.fields if name not in data.given]
-    values = np.asarray(start)
-    if values.ndim <= len(data.variables.space):
-        values = values[np.newaxis]
-    if len(values) != len(names):
-        raise UserError(f"give the start of each field by name: {', '.join(names)}.")
-    return dict(zip(names, values, strict=True))

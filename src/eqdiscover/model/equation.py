@@ -82,7 +82,7 @@ class Equation:
 
     @property
     def rhs(self) -> sympy.Expr:
-        return sympy.Add(*(c * term for term, c in self.by_term().items()))
+        return sympy.Add(*(c * term for c, term in zip(self.coefficients, self.terms, strict=True)))
 
     def by_term(self) -> dict[sympy.Expr, float]:
         return dict(zip(self.terms, self.coefficients, strict=True))

@@ -47,6 +47,29 @@ def evaluate(expression: sympy.Expr, values: Values) -> Array:
         return np.asarray(compiled(expression)(values))
 
 
+def tabulated(name: str, at: Array, values: Array) -> type[sympy.Function]:
+    """A function that carries its own values: a cubic spline, constant beyond its ends."""
+    from scipy.interpolate import CubicSpline
+
+    return _spline_function(name, CubicSpline(at, values), 0)
+
+
+def _spline_function(name: str, spline: Any, order: int) -> type[sympy.Function]:
+    def numeric(argument: Any) -> Any:
+        inside = np.clip(argument, spline.x[0], spline.x[-1])
+        return spline(inside, order) * (order == 0 or inside == argument)
+
+    def fdiff(call: sympy.Function, argindex: int = 1) -> sympy.Expr:
+        return _spline_function(f"{name}'", spline, order + 1)(*call.args)
+
+    members = {"numeric": staticmethod(numeric), "fdiff": fdiff, "is_real": True}
+    return type(name, (_Tabulated,), members)
+
+
+class _Tabulated(sympy.Function):
+    numeric: Callable[[Any], Any]
+
+
 @lru_cache(maxsize=8192)
 def compiled(expression: sympy.Expr) -> Callable[[Values], Any]:
     """The expression as a function of named values, for loops that evaluate it many times."""
@@ -69,5 +92,6 @@ def compiled(expression: sympy.Expr) -> Callable[[Values], Any]:
             count = int(expression.exp)  # NumPy's general power is many times slower
             return lambda values: reduce(operator.mul, [base(values)] * count)
         return lambda values: base(values) ** exponent(values)
-    function = FUNCTIONS[expression.func]
+    is_table = isinstance(expression, _Tabulated)
+    function = expression.numeric if is_table else FUNCTIONS[expression.func]
     return lambda values: function(parts[0](values))
