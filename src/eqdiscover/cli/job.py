@@ -47,14 +47,18 @@ class _Announced:
 def run_job(config: DictConfig) -> None:
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
-    if hydra.mode == RunMode.MULTIRUN:
-        _run_in_sweep(config, folder)
-        return
-    token = progress.display.set(terminal.ProgressDisplay())
+    with ExitStack() as stack:
+        if hydra.runtime.choices["hydra/launcher"] == "basic":  # parallel jobs share one screen
+            stack.callback(progress.display.reset, progress.display.set(terminal.ProgressDisplay()))
+        run = _run_in_sweep if hydra.mode == RunMode.MULTIRUN else _run_alone
+        run(config, folder)
+
+
+def _run_alone(config: DictConfig, folder: Path) -> None:
+    hydra = HydraConfig.get()
     try:
         terminal.show_result(*_discover(config, folder, announce=True))
     finally:
-        progress.display.reset(token)
         if not any(entry.startswith("hydra.run.dir") for entry in hydra.overrides.hydra):
             with suppress(OSError):
                 folder.rmdir()  # only an empty folder goes, as after a mistake
@@ -67,7 +71,8 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
     record = partial(sweep.write_job, sweep_folder, number, by_key(_overrides()))
     record(folder, "The job was stopped before it finished.")
     try:
-        report, folder = _discover(config, folder, announce=False)
+        with progress.track(f"Job #{number}"):
+            report, folder = _discover(config, folder, announce=False)
     except Exception as error:
         reason = explain(error)
         if reason is None:

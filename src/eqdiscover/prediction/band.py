@@ -35,7 +35,7 @@ class Band:
 
     def lazy(self, name: str) -> Any:
         """One field's `std`, which xarray treats like a variable in a file not yet read."""
-        unread = indexing.LazilyIndexedArray(_Unread(self, name))
+        unread: Any = indexing.LazilyIndexedArray(_Unread(self, name))
         return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(unread))
 
 

@@ -11,7 +11,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.fit.comparison import Comparison, Series
 from eqdiscover.report.plots.panels import panels
 
-MOST_PANELS = 12
+MOST_PANELS = 9
 MOST_POINTS = 2000
 READINGS = "0.45"
 
@@ -26,7 +26,7 @@ def draw(comparison: Comparison) -> dict[str, Figure]:
         "residuals": _figure(every, _residuals, "readings minus the model", several_runs),
     }
     if held_out := [series for series in every if np.isfinite(series.forecast).any()]:
-        heading = "forecast ± 2 std, from a fit that did not see these readings"
+        heading = "forecast ± 2 std, from a fit to the earlier readings"
         figures["forecast"] = _figure(held_out, _forecast, heading, several_runs)
     return figures
 
