@@ -14,6 +14,7 @@ from eqdiscover.methods.base import Proposal
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Model
+from eqdiscover.problems.base import Criterion
 from eqdiscover.result import Constant, Result
 from eqdiscover.stopwatch import importing
 
@@ -28,6 +29,7 @@ def estimate(
     questions: Sequence[Question],
     proposals: Sequence[Proposal],
     refine: bool,
+    criterion: Criterion | None = None,
 ) -> list[Ruling]:
     """A ruling on each equation by regression, or one on all of them by a costlier estimator.
 
@@ -43,6 +45,9 @@ def estimate(
         proposal.coefficients is None and (proposal.pool or question.known_form)
         for question, proposal in zip(questions, proposals, strict=True)
     )
+    if refine and free and criterion and (own := criterion.estimator(Space(questions, proposals))):
+        ruling = judge(own, features.sample, _joined(own.space, rulings))
+        return [ruling] if ruling else rulings
     if refine and free and collocatable(observations, questions):
         size = sum(values.size for run in observations.runs for values in run.fields.values())
         unsure = any(f.verdict == "ambiguous" for ruling in rulings for f in ruling.findings)

@@ -11,13 +11,13 @@ from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_amount, require_whole
 from eqdiscover.estimation import estimate, result_of
 from eqdiscover.features.auto import Auto
-from eqdiscover.features.base import FeatureBuilder, Features
+from eqdiscover.features.base import FeatureBuilder
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.judge.orders import axis_orders, settle_axis_order, settle_time_order
 from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.library import LibraryOptions, Question
-from eqdiscover.problems.base import Case, Problem
+from eqdiscover.problems.base import Case, Criterion, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result
 from eqdiscover.scoring import score
@@ -48,7 +48,7 @@ def solve(problem: Problem, settings: Settings) -> tuple[Case, Result]:
     The case comes back with the observations as they were used: noise added, axes settled.
     """
     case = problem.load()
-    observations, result = _Pipeline(settings).run(case.observations)
+    observations, result = _Pipeline(settings, case.criterion).run(case.observations)
     if case.truth:
         result = replace(result, truth=score(result.equations, case.truth))
     if case.follow_up and settings.simulate:
@@ -65,8 +65,8 @@ def run(observations: Observations, settings: Settings) -> Result:
 
 
 class _Pipeline:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, criterion: Criterion | None = None) -> None:
+        self._settings, self._criterion = settings, criterion
         self._seconds = dict.fromkeys(("features", "method", "judge", "simulation"), 0.0)
 
     def run(self, observations: Observations) -> tuple[Observations, Result]:
@@ -98,15 +98,18 @@ class _Pipeline:
     def _answer(self, observations: Observations, questions: Sequence[Question]) -> Result:
         settings, rng = self._settings, np.random.default_rng([self._settings.seed, 1])
         with timed(self._seconds, "features"):
-            features: Features = (
-                settings.features.build(observations, questions, rng)
-                if needs_derivatives(questions)
-                else TableFeatures(observations, questions)
-            )
+            if self._criterion:
+                features = self._criterion.features(observations)
+            elif needs_derivatives(questions):
+                features = settings.features.build(observations, questions, rng)
+            else:
+                features = TableFeatures(observations, questions)
         with timed(self._seconds, "method"):
             proposals = [settings.method.propose(features, question, rng) for question in questions]
         with timed(self._seconds, "judge"):
-            rulings = estimate(observations, features, questions, proposals, settings.refine)
+            rulings = estimate(
+                observations, features, questions, proposals, settings.refine, self._criterion
+            )
         result = result_of(rulings, features, settings.method.name)
         details = result.details
         for proposal, equation in zip(proposals, result.equations, strict=True):

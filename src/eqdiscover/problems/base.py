@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from eqdiscover.data.observations import Observations
+from eqdiscover.features.base import Features
+from eqdiscover.fit.base import Estimator
+from eqdiscover.fit.space import Space
 from eqdiscover.model.equation import Equation
 from eqdiscover.result import Detail, Result
 
@@ -21,6 +24,18 @@ class Truth:
     ranges: Mapping[str, tuple[float, float]] | None = None
 
 
+class Criterion(Protocol):
+    """A problem's own measure of an equation, such as the spectra that a closure gives an LES."""
+
+    def features(self, observations: Observations) -> Features:
+        """The rows on which a method proposes equations."""
+        ...
+
+    def estimator(self, space: Space) -> Estimator | None:
+        """What refines the choice among them; None if it cannot answer these questions."""
+        ...
+
+
 @dataclass(frozen=True)
 class Case:
     """A loaded problem. `follow_up` runs the problem's own tests of a result, such as an LES."""
@@ -28,6 +43,7 @@ class Case:
     observations: Observations
     truth: Truth | None = None
     follow_up: Callable[[Result], Sequence[Detail]] | None = None
+    criterion: Criterion | None = None
 
 
 class Problem(Protocol):
