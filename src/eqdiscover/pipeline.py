@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
@@ -13,6 +14,7 @@ from eqdiscover.estimation import estimate, result_of
 from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder
 from eqdiscover.features.table import TableFeatures
+from eqdiscover.flow import discover_flow
 from eqdiscover.judge.orders import axis_orders, settle_axis_order, settle_time_order
 from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
@@ -90,18 +92,27 @@ class _Pipeline:
     def _discover(self, observations: Observations) -> Result:
         """Equations in `_t`, and with `target=auto` in `_tt` where those fail."""
         target, library = self._settings.target, self._settings.library
+        if target == "auto" and self._settings.method.name != "gep" and not self._criterion:
+            answer = partial(self._answer, observations)
+            if flow := discover_flow(observations, library, self._settings.features, answer):
+                return flow
         result = self._answer(observations, ask(observations, target, library))
         if target == "auto" and (retries := second_order(observations, library, result.findings)):
             result = settle_time_order(result, self._answer(observations, retries))
         return result
 
-    def _answer(self, observations: Observations, questions: Sequence[Question]) -> Result:
+    def _answer(
+        self,
+        observations: Observations,
+        questions: Sequence[Question],
+        builder: FeatureBuilder | None = None,
+    ) -> Result:
         settings, rng = self._settings, np.random.default_rng([self._settings.seed, 1])
         with timed(self._seconds, "features"):
             if self._criterion:
                 features = self._criterion.features(observations)
-            elif needs_derivatives(questions):
-                features = settings.features.build(observations, questions, rng)
+            elif builder or needs_derivatives(questions):
+                features = (builder or settings.features).build(observations, questions, rng)
             else:
                 features = TableFeatures(observations, questions)
         with timed(self._seconds, "method"):

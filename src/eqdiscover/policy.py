@@ -73,5 +73,8 @@ BLIND_SHARE = 0.07
 UNEXPLAINED = 0.5
 # Between its readings a fitted field must be known to this share of its spread.
 UNKNOWN_FIELD = 0.1
+# A velocity counts as incompressible if its divergence is under this share of that sum's parts. A
+# planar measurement of a real flow leaves about as much, and unrelated fields leave all of it.
+INCOMPRESSIBLE = 0.15
 # A simulation follows the data if they differ, beyond the noise, by under this share of its spread.
 FOLLOWS = 0.1

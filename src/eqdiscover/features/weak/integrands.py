@@ -27,6 +27,10 @@ def integrands(term: sympy.Expr, variables: Variables) -> tuple[Integrand, ...]:
 
 def _integrand(part: sympy.Expr, variables: Variables) -> Integrand:
     factor, term = part.as_coeff_Mul()
+    if isinstance(term, sympy.Derivative):  # unevaluated, as in the curl of a term
+        scale, orders, inner = _integrand(term.expr, variables)
+        counts = [term.variables.count(symbol(axis)) for axis in variables.axes]
+        return Integrand(float(factor) * scale, tuple(map(int.__add__, orders, counts)), inner)
     derivatives = [(s, d) for s, d in variables.derivatives([term]).items() if any(d.orders)]
     if len(derivatives) == 1:
         name, derivative = derivatives[0]
