@@ -51,7 +51,7 @@ def tabulated(name: str, at: Array, values: Array) -> type[sympy.Function]:
     """A function that carries its own values: a cubic spline, constant beyond its ends."""
     from scipy.interpolate import CubicSpline
 
-    return _spline_function(name, CubicSpline(at, values), 0)
+    return _spline_function(name, CubicSpline(at, values, axis=-1), 0)
 
 
 def _spline_function(name: str, spline: Any, order: int) -> type[sympy.Function]:

@@ -155,6 +155,12 @@ class TestFunctions:
         self.weights = cache(self._weights)
         self.moved = cache(self._moved)
 
+    def on_quadrature(self, order: int) -> Array:
+        """The average of a derivative of whatever has the given values at the quadrature points."""
+        if not self._basis.smoothed:
+            return self.weights(order, False)
+        return (-1) ** order * self._scale * self._sampled(self._basis.quadrature, order)
+
     def _weights(self, order: int, check: bool) -> Array:
         """The average of a derivative of whatever has the given values at the nodes."""
         return self._basis.integrate(self._quadrature_weights, order, check)

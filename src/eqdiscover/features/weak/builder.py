@@ -92,13 +92,21 @@ class WeakFeatures(Features):
         self, target: sympy.Expr, terms: Sequence[sympy.Expr], guess: Equation | None
     ) -> Iterator[Rows]:
         averages = [tile.averages([*terms, target]) for tile in self._tiles]
+        for tile, layers in zip(self._tiles, self.weighted(averages, target, guess), strict=True):
+            yield Rows(layers[0], tile.places, layers[2:], layers[1:2])
+
+    @property
+    def tiles(self) -> Sequence[Tile]:
+        return self._tiles
+
+    def weighted(
+        self, averages: Sequence[Array], target: sympy.Expr, guess: Equation | None
+    ) -> list[Array]:
+        """Each tile's layers of averages, under the weights of `rows`."""
         if guess is None or self.row_errors != "whitened":
             weights = self._width_weights() / self._sizes(target)
-            weighted = [weight * layers for weight, layers in zip(weights, averages, strict=True)]
-        else:
-            weighted = list(map(_whitened, self._cholesky_factors(guess), averages))
-        for tile, layers in zip(self._tiles, weighted, strict=True):
-            yield Rows(layers[0], tile.places, layers[2:], layers[1:2])
+            return [weight * layers for weight, layers in zip(weights, averages, strict=True)]
+        return list(map(_whitened, self._cholesky_factors(guess), averages))
 
     def _tile(self, plan: Plan, bases: Sequence[Basis], probes: int, seed: int) -> Tile:
         tests = [

@@ -1,6 +1,6 @@
 """One box of data in the weak form: the averages of any term, and how noise changes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -95,7 +95,9 @@ class Tile:
         """Shape (2 + probes, rows, expressions): values, their error, and draws of their noise."""
         if new := [e for e in dict.fromkeys(expressions) if e not in self._averages]:
             with np.errstate(all="ignore"):
-                self._averages.update(zip(new, np.stack(list(self._layers(new)), 1), strict=True))
+                parts = [integrands(expression, self.variables) for expression in new]
+                layers = np.stack(list(self.layers(parts, self._integrate)), 1)
+                self._averages.update(zip(new, layers, strict=True))
         return np.stack([self._averages[expression] for expression in expressions], axis=2)
 
     def variance(self, field: str) -> Array:
@@ -113,21 +115,23 @@ class Tile:
         factors = [self._overlaps(first.field, axis, *pair) for axis, pair in orders]
         return self.variance(first.field) * outer(factors)
 
-    def _layers(self, expressions: Sequence[sympy.Expr]) -> Iterator[Array]:
-        parts = [integrands(expression, self.variables) for expression in expressions]
+    def layers(
+        self, parts: Sequence[Sequence[Integrand]], integrate: Callable[..., Array]
+    ) -> Iterator[Array]:
+        """The layers of `averages`, for any linear map that is called as `_integrate` is."""
         jets = self.jets()
-        plain = self._integrate(parts, jets)
+        plain = integrate(parts, jets)
         bias, error = np.zeros_like(plain), np.zeros_like(plain)
         if self._probes:
             biases = [
                 [p._replace(inner=noise_bias(p.inner, self.variables)) for p in s] for s in parts
             ]
-            bias = self._integrate(biases, jets)
+            bias = integrate(biases, jets)
         del jets
         if self._checked:
             altered = {n: self._coefficients[n] + change for n, change in self._rounding.items()}
             check = Jets(self, self._coefficients | altered, check=True)
-            error = self._integrate(parts, check, check=True) - plain
+            error = integrate(parts, check, check=True) - plain
             del check
         yield plain - bias
         yield error + bias * max(noise.doubt for noise in self.noise.values())
@@ -135,7 +139,7 @@ class Tile:
         sizes = {name: PROBE_SIZE * np.sqrt(self.variance(name)) for name in self._coefficients}
         for _ in range(self._probes):
             probed = {n: c + self._draw(n, sizes[n], rng) for n, c in self._coefficients.items()}
-            yield (self._integrate(parts, Jets(self, probed)) - plain) / PROBE_SIZE
+            yield (integrate(parts, Jets(self, probed)) - plain) / PROBE_SIZE
 
     def _integrate(
         self, sums: Sequence[Sequence[Integrand]], jets: Jets, check: bool = False
