@@ -88,7 +88,7 @@ def result_of(rulings: Sequence[Ruling], features: Features, method: str) -> Res
     estimates = [ruling.estimate for ruling in rulings]
     findings = tuple(finding for ruling in rulings for finding in ruling.findings)
     details = (*features.details(), *(detail for e in estimates for detail in e.details))
-    errors = estimates[0].errors
+    errors = max((estimate.errors for estimate in estimates), key=lambda errors: errors.blur)
     result = Result(findings, features.name, method, errors.levels, features.notes, details)
     return replace(
         result,

@@ -19,6 +19,7 @@ from eqdiscover.judge.orders import axis_orders, settle_axis_order, settle_time_
 from eqdiscover.methods.base import Method
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.library import LibraryOptions, Question
+from eqdiscover.noise.saturation import without_saturated
 from eqdiscover.problems.base import Case, Criterion, Problem
 from eqdiscover.questions import Target, ask, needs_derivatives, second_order
 from eqdiscover.result import Result
@@ -78,6 +79,7 @@ class _Pipeline:
 
     def _run(self, observations: Observations) -> tuple[Observations, Result]:
         settings = self._settings
+        observations, left_out = without_saturated(observations)
         noisy = observations.with_noise(settings.noise, np.random.default_rng([settings.seed, 0]))
         tried = [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
         observations, result = settle_axis_order(tried)
@@ -87,7 +89,9 @@ class _Pipeline:
             with timed(self._seconds, "simulation"):
                 check = check_by_simulation(observations, result.equations, result.noise)
             result = after_simulation(result, check)
-        return observations, replace(result, seconds=dict(self._seconds))
+        return observations, replace(
+            result, seconds=dict(self._seconds), notes=left_out + result.notes
+        )
 
     def _discover(self, observations: Observations) -> Result:
         """Equations in `_t`, and with `target=auto` in `_tt` where those fail."""

@@ -51,6 +51,8 @@ EXACT = 1e-6
 PROCESS_NOISE_PRICE = 15.0
 # An equation whose short waves grow without bound, as in backward diffusion, is this unlikely.
 ILL_POSED_PRICE = 30.0
+# A blur is slight up to this width in cells, and then changes an equation by under this share.
+WIDEST_BLUR, BLUR_SHARE = 3.0, 0.15
 # The chance at which a pattern in the residual is real. Some tens of patterns are tried.
 FALSE_ALARM = 5e-5
 

@@ -19,6 +19,7 @@ from eqdiscover.features.values import SymbolValues
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Derivative, Variables, symbol_names
+from eqdiscover.noise.parts import Noise
 from eqdiscover.noise.roughness import some_lines
 from eqdiscover.numerics.stencils import difference_matrix, half_width
 
@@ -61,7 +62,7 @@ class _Lattice:
         self.places = {axis: at.ravel() for axis, at in zip(variables.axes, mesh, strict=True)}
         main = cache(lambda axis, order: schemes[axis].main(order, nodes[axis]))
         check = cache(lambda axis, order: schemes[axis].check(order, nodes[axis]))
-        noisier = {n: _perturbed(v, block.noise[n].level, rng) for n, v in block.fields.items()}
+        noisier = {n: _perturbed(v, block.noise[n], rng) for n, v in block.fields.items()}
         self.main = self._values(block.fields, main)
         self.check = self._values(block.fields, check)
         self.noisier = self._values(noisier, main)
@@ -139,9 +140,11 @@ class PointwiseFeatures(Features):
         return max(lattice.relative_error(name) for lattice in self._lattices for name in names)
 
 
-def _perturbed(values: Array, level: float, rng: np.random.Generator) -> Array:
+def _perturbed(values: Array, noise: Noise, rng: np.random.Generator) -> Array:
     """With another draw of its noise, which is at least that of floating-point rounding."""
-    level = max(level, np.finfo(float).eps * max(values.max(), -values.min()))
+    if len(noise.parts) > 1:
+        return values + sum(part.draw(values, rng) for part in noise.parts)
+    level = max(noise.level, np.finfo(float).eps * max(values.max(), -values.min()))
     draw = np.multiply(rng.standard_normal(values.shape, np.float32), level, dtype=float)
     return np.add(draw, values, out=draw)
 

@@ -16,14 +16,14 @@ from eqdiscover.model.symbols import Variables
 from eqdiscover.noise import gaps
 from eqdiscover.noise.estimation import (
     DITHERED,
-    Noise,
     estimate_noise,
     rounding_error,
     rounding_step,
 )
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.noise.outliers import find_spikes
-from eqdiscover.noise.roughness import ORDER, smoothest_axis
+from eqdiscover.noise.parts import Noise
+from eqdiscover.noise.roughness import ORDER, smoothest_axis, some_lines
 
 SPIKE_ROUNDS = 8
 FEW_SPIKES = 0.1  # the number of spikes that may be expected where none can be seen
@@ -73,12 +73,16 @@ class Survey:
 
     @property
     def errors(self) -> ErrorModel:
-        """The levels are root mean squares over the blocks, and the rest is the first block's."""
-        first, fields = self.blocks[0], {}
-        axes = dict(zip(self.variables.axes, first.coordinates, strict=True))
-        for name, values in first.fields.items():
+        """The parts of the largest block, scaled to the root mean square over all blocks."""
+        largest = max(self.blocks, key=lambda block: math.prod(map(len, block.coordinates)))
+        steps = [float(np.diff(points).mean()) for points in largest.coordinates]
+        fields = {}
+        for name, values in largest.fields.items():
             level = math.sqrt(np.mean([block.noise[name].level ** 2 for block in self.blocks]))
-            fields[name] = replace(first.noise[name], level=level).described(values, axes)
+            noise = largest.noise[name].scaled(level)
+            fields[name] = noise.described(
+                some_lines(values, 0), dict(zip(self.variables.axes, steps, strict=True))
+            )
         return ErrorModel(fields)
 
     @property
@@ -115,7 +119,7 @@ def survey(observations: Observations, questions: Sequence[Question], builder: s
                 blocks.append(_repaired(index, run, box, tally))
     if not blocks:
         raise UserError("gaps leave no part of the grid large enough. Try features=spline.")
-    return Survey(variables, tuple(blocks), orders, _notes(tally, blocks[0], variables))
+    return Survey(variables, tuple(blocks), orders, _notes(tally))
 
 
 def highest_orders(variables: Variables, questions: Sequence[Question]) -> tuple[int, ...]:
@@ -185,26 +189,17 @@ def _measured(block: Block) -> Block:
     noise, rounding = {}, {}
     for name, values in block.fields.items():
         known = np.where(block.bridged[name], np.nan, values) if name in block.bridged else values
-        noise[name] = estimate_noise(known, block.coordinates)
+        noise[name] = estimate_noise(values, block.coordinates, block.bridged.get(name))
         if noise[name].level < DITHERED * (step := rounding_step(known)):
             rounding[name] = rounding_error(values, step)
             noise[name] = Noise.white(max(noise[name].level, step / math.sqrt(12)), values.ndim)
     return replace(block, noise=noise, rounding=rounding)
 
 
-def _notes(tally: Counter[str], block: Block, variables: Variables) -> tuple[str, ...]:
+def _notes(tally: Counter[str]) -> tuple[str, ...]:
     counted = {
         "missing": "missing values were left out and bridged from their neighbours",
         "spikes": "outliers were left out and bridged from their neighbours",
         "unused": "points in or beside large gaps were left out",
     }
-    notes = [f"{tally[key]} {what}." for key, what in counted.items() if tally[key]]
-    for name, noise in block.noise.items():
-        if noise.level < 1e-4 * np.ptp(block.fields[name]):
-            continue
-        pairs = zip(variables.axes, noise.correlations, strict=True)
-        if axes := [axis for axis, correlations in pairs if len(correlations) > 1]:
-            notes.append(f"The noise in {name} is correlated along {' and '.join(axes)}.")
-        if len(noise.profile) > 1:
-            notes.append(f"The noise in {name} varies with its value.")
-    return tuple(notes)
+    return tuple(f"{tally[key]} {what}." for key, what in counted.items() if tally[key])

@@ -1,14 +1,14 @@
 """The noise in a gridded field, estimated from differences that a smooth signal cannot survive."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.noise.correlation import WHITE, correlated_noise
-from eqdiscover.noise.model import FieldErrors
+from eqdiscover.noise.correlation import correlated_noise
+from eqdiscover.noise.parts import QUIETEST, ROUGH_GUESS, WHITE, Noise, Part
 from eqdiscover.noise.roughness import (
     ORDER,
     fitting_order,
@@ -16,103 +16,74 @@ from eqdiscover.noise.roughness import (
     rough_part,
     some_lines,
 )
+from eqdiscover.noise.sensors import sensor_errors
+from eqdiscover.numerics.stencils import is_jittered
 from eqdiscover.stopwatch import importing
 
-ROUGH_GUESS = 0.05
 BINS = 12
 LEAST_PER_BIN = 150
 UNEVEN_RATIO = 1.5
-QUIETEST = 0.01  # the least variance of any value, relative to the mean
+MOST_BRIDGED = 0.1  # more bridged values would colour the spectrum themselves
 
 ROUNDING_SAMPLE = 20_000
 SYSTEMATIC_SHARE = 0.5
 DITHERED = 0.5  # noise of this many steps makes the rounding error independent
 
 
-@dataclass(frozen=True)
-class Noise:
-    """Noise with a root mean square of `level`.
-
-    Its variance is `level**2` times `profile`, where the field has the values in `heights`.
-    `correlations` holds, per axis, the correlation at lags 0, 1, 2 and on. `doubt` is the
-    relative error of the variance.
-    """
-
-    level: float
-    heights: Array
-    profile: Array
-    correlations: tuple[Array, ...]
-    doubt: float
-
-    @classmethod
-    def white(cls, level: float, dimensions: int) -> "Noise":
-        return cls(level, np.zeros(1), np.ones(1), (WHITE,) * dimensions, ROUGH_GUESS)
-
-    @property
-    def is_plain(self) -> bool:
-        """White, and the same everywhere."""
-        return all(len(values) == 1 for values in (self.profile, *self.correlations))
-
-    def variance(self, smooth_values: Array) -> Array:
-        if len(self.profile) == 1:
-            return np.asarray(self.level**2)
-        return self.level**2 * np.interp(smooth_values, self.heights, self.profile)
-
-    def spectrum(self, axis: int, wavenumbers: Array) -> Array:
-        """The power relative to white noise, at wavenumbers in radians per cell."""
-        correlations = self.correlations[axis]
-        lags = np.arange(len(correlations))
-        power = 2 * np.cos(np.outer(wavenumbers, lags)) @ correlations - 1
-        return np.maximum(power, QUIETEST * (2 * correlations.sum() - 1))
-
-    def described(self, values: Array, axes: Mapping[str, Array]) -> FieldErrors:
-        """In the units of the field and of its axes."""
-        lengths = {
-            axis: _decay_length(lags) * float(np.diff(points).mean())
-            for (axis, points), lags in zip(axes.items(), self.correlations, strict=True)
-            if len(lags) > 1
-        }
-        sample = some_lines(values, 0)
-        return FieldErrors(
-            white=0.0 if lengths else self.level,
-            correlated=self.level if lengths else 0.0,
-            correlation_lengths=lengths,
-            signal_dependent=len(self.profile) > 1,
-            magnitude=math.sqrt(mean_square(sample)),
-            spread=float(sample.std()),
-        )
-
-
-def _decay_length(correlations: Array) -> float:
-    """The lag at which the correlation first falls to 1/e."""
-    falling = np.minimum.accumulate(np.append(correlations, 0.0))
-    return float(np.interp(-1 / math.e, -falling, np.arange(len(falling))))
-
-
-def estimate_noise(values: Array, coordinates: tuple[Array, ...]) -> Noise:
-    """White or correlated, uniform or growing with the signal. NaN values are ignored."""
-    lines = [some_lines(values, axis) for axis in range(values.ndim)]
-    variances = [_white_variance(*pair) for pair in zip(lines, coordinates, strict=True)]
+def estimate_noise(
+    values: Array, coordinates: tuple[Array, ...], bridged: Array | None = None
+) -> Noise:
+    """All the parts that a finite field shows. `bridged` marks the values that were not read."""
+    known = values if bridged is None else np.where(bridged, np.nan, values)
+    lines = [some_lines(known, axis) for axis in range(values.ndim)]
+    variances = [white_variance(*pair) for pair in zip(lines, coordinates, strict=True)]
     axis = int(np.argmin(variances))
-    white = variances[axis], (WHITE,) * values.ndim
-    variance, correlations = correlated_noise(values, coordinates) or white
-    heights, groups = grouped_by_height(lines[axis], coordinates[axis])
-    profile = np.array([robust_spread(group) ** 2 for group in groups])
-    counts = np.array([len(group) for group in groups])
-    average = profile @ counts / counts.sum()
-    # Neighbouring differences overlap, so about a quarter of them are independent.
-    doubt = np.exp(3 * np.sqrt(14 / counts))
-    if (profile / doubt).max() > UNEVEN_RATIO * (profile * doubt).min():
-        profile = np.maximum(profile / average, QUIETEST)
-    else:
-        heights, profile = heights[:1], np.ones(1)
-    noise = Noise(math.sqrt(variance), heights, profile, correlations, math.sqrt(8 / counts.sum()))
+    white, parts, noisy = variances[axis], [], lines[axis]
+    if values.ndim > 1:
+        parts, beside = sensor_errors(values, coordinates)
+        if any(axis not in part.shared_axes or part.kind == "drift" for part in parts):
+            white = min(white, beside)
+        if any(axis not in part.shared_axes for part in parts):
+            other = 0 if axis else 1
+            noisy = some_lines(_rough_in_place(known, coordinates[other], other), axis)
+    local = [Part("white", math.sqrt(white), (WHITE,) * values.ndim)]
+    complete = bridged is None or bridged.mean() < MOST_BRIDGED
+    regular = complete and not any(map(is_jittered, coordinates))
+    if regular and (found := correlated_noise(values, white, parts)):
+        correlated, white = found
+        local = [replace(local[0], level=math.sqrt(white)), correlated]
+    heights, groups = grouped_by_height(lines[axis], coordinates[axis], noisy)
+    if (profile := _profile(groups)) is not None:
+        local = [replace(part, heights=heights, profile=profile) for part in local]
+    sample = some_lines(values, axis)
+    variance = sum(part.level**2 for part in local) + sum(part.variance(sample) for part in parts)
+    noise = Noise((*local, *parts), math.sqrt(variance), math.sqrt(8 / sum(map(len, groups))))
     return noise if noise.is_plain else replace(noise, doubt=max(noise.doubt, ROUGH_GUESS))
 
 
-def grouped_by_height(lines: Array, points: Array) -> tuple[Array, list[Array]]:
-    """The lines' differences in groups, and the field's typical value in each group."""
-    rough = rough_part(lines, points, 0)
+def _rough_in_place(values: Array, points: Array, axis: int) -> Array:
+    """The differences along one axis at each point, and NaN near its ends."""
+    rough = rough_part(values, points, axis)
+    margins = [
+        ((whole - inner) // 2,) * 2 for whole, inner in zip(values.shape, rough.shape, strict=True)
+    ]
+    return np.pad(rough, margins, constant_values=np.nan)
+
+
+def _profile(groups: Sequence[Array]) -> Array | None:
+    """Each group's variance over the mean of all, if they clearly differ."""
+    profile = np.array([robust_spread(group) ** 2 for group in groups])
+    counts = np.array([len(group) for group in groups])
+    # Neighbouring differences overlap, so about a quarter of them are independent.
+    doubt = np.exp(3 * np.sqrt(14 / counts))
+    if (profile / doubt).max() <= UNEVEN_RATIO * (profile * doubt).min():
+        return None
+    return np.maximum(profile / np.average(profile, weights=counts), QUIETEST)
+
+
+def grouped_by_height(lines: Array, points: Array, noisy: Array) -> tuple[Array, list[Array]]:
+    """The differences of `noisy` in groups, and the typical value of `lines` in each group."""
+    rough = rough_part(noisy, points, 0)
     windows = np.lib.stride_tricks.sliding_window_view(lines, fitting_order(len(points)) + 1, 0)
     stride = max(1, rough.size // 30_000)
     known = np.isfinite(rough[::stride])
@@ -140,7 +111,7 @@ def typical(windows: Array) -> Array:
     return (windows.sum(-1) - windows.max(-1) - windows.min(-1)) / (windows.shape[-1] - 2)
 
 
-def _white_variance(lines: Array, points: Array) -> float:
+def white_variance(lines: Array, points: Array) -> float:
     """Higher orders let less of a coarsely sampled signal through, but are less precise."""
     variance = mean_square(rough_part(lines, points, 0))
     doubt = math.exp(3 * math.sqrt(6 / lines.size))

@@ -76,9 +76,13 @@ class FieldErrors:
 
 @dataclass(frozen=True)
 class ErrorModel:
-    """The errors of each field, which are independent between fields."""
+    """The errors of each field, which are independent between fields.
+
+    `blur` is the standard deviation, in cells, of a Gaussian that has smoothed them all in space.
+    """
 
     fields: Mapping[str, FieldErrors] = field(default_factory=dict)
+    blur: float = 0.0
 
     @classmethod
     def white(cls, levels: Mapping[str, float]) -> "ErrorModel":
@@ -95,8 +99,11 @@ class ErrorModel:
             name: {"level": errors.level} | {k: v for k, v in asdict(errors).items() if v}
             for name, errors in self.fields.items()
         }
-        sentences = (_sentence(name, errors) for name, errors in self.fields.items())
-        return {"message": " ".join(sentences), "fields": fields}
+        sentences = [_sentence(name, errors) for name, errors in self.fields.items()]
+        if self.blur:
+            sentences.append(f"A blur of {self.blur:.2g} cells in space was allowed for.")
+        blur = {"blur": self.blur} if self.blur else {}
+        return {"message": " ".join(sentences), "fields": fields, **blur}
 
 
 def _sentence(name: str, errors: FieldErrors) -> str:

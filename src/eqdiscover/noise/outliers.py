@@ -30,7 +30,7 @@ def find_spikes(
     half = fitting_order(len(points)) // 2
     if half < ORDER // 2:
         return (np.zeros(0, dtype=int),) * values.ndim
-    heights, groups = grouped_by_height(lines, points)
+    heights, groups = grouped_by_height(lines, points, lines)
     scales = np.array([robust_spread(group) for group in groups])
     deviations = 1 + math.sqrt(
         2 * math.log(max(values.size, 25_000))

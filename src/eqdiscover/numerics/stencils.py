@@ -19,6 +19,11 @@ def is_even(points: Array, tolerance: float = 1e-8) -> bool:
     return bool(np.abs(points - ideal).max() <= tolerance * step + 1e-15 * np.abs(points).max())
 
 
+def is_jittered(points: Array) -> bool:
+    """Whether the spacing changes abruptly, as it does not on an even or a stretched axis."""
+    return bool(np.abs(np.diff(np.log(np.diff(points)))).mean() > 0.05)
+
+
 def difference_matrix(
     points: Array, derivative: int, accuracy: int, at: Array | None = None
 ) -> sparse.csr_array:

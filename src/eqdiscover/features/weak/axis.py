@@ -5,11 +5,12 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from eqdiscover.arrays import Array, along_axis
+from eqdiscover.noise.parts import covariance_root, padded
 from eqdiscover.numerics.bsplines import SplineFit, splines
-from eqdiscover.numerics.stencils import difference_matrix, half_width
+from eqdiscover.numerics.stencils import difference_matrix, half_width, is_jittered
 
 Spectrum = Callable[[Array], Array]
 
@@ -25,11 +26,6 @@ MERGED_CELLS = 2
 def node_count(cells: float) -> int:
     """Enough nodes to integrate products of splines with that many cells."""
     return int(NODES_PER_SPLINE * (cells + FIELD_DEGREE))
-
-
-def is_jittered(points: Array) -> bool:
-    """Whether the spacing changes abruptly, as it does not on an even or a stretched axis."""
-    return bool(np.abs(np.diff(np.log(np.diff(points)))).mean() > 0.05)
 
 
 def spread(points: Array, count: int) -> Array:
@@ -86,6 +82,10 @@ class Basis:
         """From unit white values, one per node in `anchors`, to noise in the coefficients."""
         return colouring(spectrum, len(self.nodes))
 
+    def shared_root(self, correlations: Array) -> Array:
+        """From a few unit white values to the coefficients of noise with a long correlation."""
+        return covariance_root(linalg.toeplitz(padded(correlations, len(self.nodes))))
+
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         """From values at the nodes to weighted sums of their derivative over `quadrature`."""
         return weights @ self.derivative(order, check) if order else weights
@@ -127,6 +127,11 @@ class SmoothBasis(Basis):
         seen = coloured(design.T, colouring(spectrum, design.shape[0]))
         gram = (seen @ seen.T).toarray()
         return self._on_data.solve(np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal())))
+
+    def shared_root(self, correlations: Array) -> Array:
+        fit = self._on_data.matrix()
+        lags = padded(correlations, fit.shape[1])
+        return covariance_root(fit @ linalg.matmul_toeplitz(lags, fit.T))
 
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         return weights @ self._exact(order) @ self.refit

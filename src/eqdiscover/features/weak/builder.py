@@ -106,7 +106,11 @@ class WeakFeatures(Features):
         if guess is None or self.row_errors != "whitened":
             weights = self._width_weights() / self._sizes(target)
             return [weight * layers for weight, layers in zip(weights, averages, strict=True)]
-        return list(map(_whitened, self._cholesky_factors(guess), averages))
+        weighted = list(map(_whitened, self._cholesky_factors(guess), averages))
+        share = self._noise_share(guess)
+        for layers in weighted:
+            layers[2:] *= share
+        return weighted
 
     def _tile(self, plan: Plan, bases: Sequence[Basis], probes: int, seed: int) -> Tile:
         tests = [
@@ -130,6 +134,22 @@ class WeakFeatures(Features):
             values.setdefault(tile.run, []).append(tile.averages([target])[0])
         sizes = {run: np.sqrt(np.mean(np.vstack(parts) ** 2)) for run, parts in values.items()}
         return [float(sizes[tile.run]) or 1.0 for tile in self._tiles]
+
+    def _noise_share(self, guess: Equation) -> float:
+        """How much of the estimated noise the guess's residual leaves room for.
+
+        The level of correlated noise is extrapolated to the bands that the signal fills. Where it
+        comes out too high, more bias would be taken out of the coefficients than they have.
+        """
+        noises = (noise for tile in self._tiles for noise in tile.noise.values())
+        if not any(part.kind == "correlated" for noise in noises for part in noise.parts):
+            return 1.0
+        squares = np.zeros(2)
+        for tile, factor in zip(self._tiles, self._cholesky_factors(guess), strict=True):
+            layers = tile.averages([*guess.terms, guess.lhs]) @ [*guess.coefficients, -1]
+            residual, _, *draws = np.square(_whitened(factor, layers[..., None])).sum(axis=(1, 2))
+            squares += residual, np.mean(draws)
+        return math.sqrt(min(squares[0] / squares[1], 1.0)) if squares[1] else 1.0
 
     def _cholesky_factors(self, guess: Equation) -> list[Array]:
         if guess != self._whitened_for:

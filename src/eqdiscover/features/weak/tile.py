@@ -1,7 +1,7 @@
 """One box of data in the weak form: the averages of any term, and how noise changes them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from eqdiscover.features.weak.axis import Basis, TestFunctions, coloured
 from eqdiscover.features.weak.integrands import PAIR, Integrand, integrands, noise_bias
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.symbols import Derivative, Variables
+from eqdiscover.noise.parts import Part
 
 PROBE_SIZE = 1e-3  # small, so that a probe shows the linear effect of noise
 BRIDGING_GAIN = 2.0  # the variance that a bridged value adds to its neighbourhood's sum
@@ -87,7 +88,7 @@ class Tile:
         matrices = [basis.coarsening(count) for basis, count in zip(self.bases, cells, strict=True)]
         rng, fields = np.random.default_rng([self._seed, 1]), {}
         for name, coefficients in self._coefficients.items():
-            fresh = self._draw(name, np.sqrt(self.variance(name) / 2), rng)
+            fresh = self._draw(name, rng) / np.sqrt(2)
             fields[name] = along_axes(matrices, coefficients - fresh) + fresh
         return Jets(self, fields)
 
@@ -100,20 +101,28 @@ class Tile:
                 self._averages.update(zip(new, layers, strict=True))
         return np.stack([self._averages[expression] for expression in expressions], axis=2)
 
-    def variance(self, field: str) -> Array:
-        """The variance of the data's noise at the nodes."""
-        noise = self.noise[field]
-        variance = noise.variance(self.jets()[field] if len(noise.profile) > 1 else np.zeros(()))
-        if field in self._bridged:
+    def amplitude(self, field: str, part: Part) -> Array:
+        """What multiplies one part of a field's noise at the nodes."""
+        amplitude = part.amplitude(np.zeros(()) if part.uniform else self.jets()[field])
+        if field in self._bridged and not part.shared_axes:
             share = Jets(self, {field: self._reduced(self._bridged[field].astype(float))})[field]
-            variance = variance * np.maximum(1 + BRIDGING_GAIN * share, 0.5)
-        return variance
+            amplitude = amplitude * np.sqrt(np.maximum(1 + BRIDGING_GAIN * share, 0.5))
+        return amplitude
 
     def covariance(self, first: Derivative, second: Derivative) -> Array:
         """Between the noises in two derivatives of one field, at each node."""
-        orders = enumerate(zip(first.orders, second.orders, strict=True))
-        factors = [self._overlaps(first.field, axis, *pair) for axis, pair in orders]
-        return self.variance(first.field) * outer(factors)
+        pairs = list(enumerate(zip(first.orders, second.orders, strict=True)))
+        covariances = (
+            outer([self._overlaps(part, axis, *orders) for axis, orders in pairs])
+            * self.amplitude(first.field, part) ** 2
+            for part in self.noise[first.field].parts
+        )
+        return reduce(np.add, covariances)
+
+    def root_at_nodes(self, part: Part, axis: int) -> Array:
+        """Along an axis that the part is shared over, a root of its correlation."""
+        root, matrix = self._roots(part)[axis], self.bases[axis].derivative(0, False)
+        return root if matrix is None else matrix @ root
 
     def layers(
         self, parts: Sequence[Sequence[Integrand]], integrate: Callable[..., Array]
@@ -136,9 +145,8 @@ class Tile:
         yield plain - bias
         yield error + bias * max(noise.doubt for noise in self.noise.values())
         rng = np.random.default_rng(self._seed)
-        sizes = {name: PROBE_SIZE * np.sqrt(self.variance(name)) for name in self._coefficients}
         for _ in range(self._probes):
-            probed = {n: c + self._draw(n, sizes[n], rng) for n, c in self._coefficients.items()}
+            probed = {n: c + PROBE_SIZE * self._draw(n, rng) for n, c in self._coefficients.items()}
             yield (integrate(parts, Jets(self, probed)) - plain) / PROBE_SIZE
 
     def _integrate(
@@ -169,25 +177,41 @@ class Tile:
             values = basis.reduce(values, axis)
         return values
 
-    def _draw(self, field: str, size: Array, rng: np.random.Generator) -> Array:
-        """Coefficients of noise like the data's. Random signs do as well as Gaussian values."""
-        signs = 2 * rng.integers(2, size=self._coefficients[field].shape, dtype=np.int8) - 1
-        draw = signs * (
-            size[np.ix_(*(b.anchors for b in self.bases))] if size.ndim else float(size)
-        )
-        for axis, root in enumerate(self._roots(field)):
+    def _draw(self, field: str, rng: np.random.Generator) -> Array:
+        """Coefficients of noise like the data's."""
+        return reduce(np.add, (self._draw_part(field, p, rng) for p in self.noise[field].parts))
+
+    def _draw_part(self, field: str, part: Part, rng: np.random.Generator) -> Array:
+        """Random signs do as well as Gaussian values."""
+        roots, size = self._roots(part), self.amplitude(field, part)
+        shape = [
+            root.shape[1] if axis in part.shared_axes else count
+            for axis, (root, count) in enumerate(
+                zip(roots, self._coefficients[field].shape, strict=True)
+            )
+        ]
+        draw = 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
+        if not part.relative:
+            draw = draw * (size[np.ix_(*(b.anchors for b in self.bases))] if size.ndim else size)
+        for axis, root in enumerate(roots):
             draw = draw * root if isinstance(root, float) else along_axis(root, draw, axis)
+        if part.relative:
+            return along_axes(
+                [b.refit for b in self.bases], size * Jets(self, {field: draw})[field]
+            )
         return draw
 
-    def _noise_roots(self, field: str) -> list[Any]:
+    def _noise_roots(self, part: Part) -> list[Any]:
         return [
-            basis.noise_root(partial(self.noise[field].spectrum, axis))
+            basis.shared_root(part.correlations[axis])
+            if axis in part.shared_axes
+            else basis.noise_root(partial(part.spectrum, axis))
             for axis, basis in enumerate(self.bases)
         ]
 
-    def _overlap(self, field: str, axis: int, *orders: int) -> Array:
+    def _overlap(self, part: Part, axis: int, *orders: int) -> Array:
         """Along one axis, the covariance that unit noise gives two derivatives at each node."""
-        basis, root = self.bases[axis], self._roots(field)[axis]
+        basis, root = self.bases[axis], self._roots(part)[axis]
         matrices = (basis.derivative(order, False) for order in orders)
         first, second = (
             coloured(np.eye(self.shape[axis]) if matrix is None else matrix, root)

@@ -17,12 +17,12 @@ from eqdiscover.features.weak.axis import (
     Basis,
     SmoothBasis,
     field_knots,
-    is_jittered,
     node_count,
 )
-from eqdiscover.noise.estimation import Noise
+from eqdiscover.noise.parts import Noise, Part
 from eqdiscover.noise.roughness import some_lines
 from eqdiscover.numerics.bsplines import SplineFit
+from eqdiscover.numerics.stencils import is_jittered
 
 CELL_RATIO = 1.2
 FEWEST_CELLS = 4
@@ -90,13 +90,14 @@ class _Refinements:
     ) -> None:
         self._lines, self._noise, self._axis, self._fit = lines - lines.mean(0), noise, axis, fit
         self._total = float(self._lines.var())
-        self._variance = float(np.mean(noise.variance(lines))) + NUMERICAL_NOISE**2 * self._total
+        self._variances = {part: part.variance(lines) for part in noise.parts}
+        self._variances[noise.parts[0]] += NUMERICAL_NOISE**2 * self._total
+        self._variance = sum(self._above(0.0))
         self._lost = cache(self._lost_signal)
 
     def resolution(self, counts: Sequence[int], points: int) -> Resolution:
-        correlations = [np.square(c).sum() for c in self._noise.correlations]
-        uncertainty = 0.01 + 4 * math.sqrt(2 * math.prod(correlations) / self._lines.size)
-        unseen = uncertainty * self._variance
+        independent = [self._independent(part) for part in self._variances]
+        unseen = float((0.01 + 4 * np.sqrt(2 / np.array(independent))) @ self._above(0.0))
         minor = unseen + (1 - MAIN_SHARE) * max(self._total - self._variance, 0)
         choices = [*counts, len(self._lines)]
 
@@ -107,7 +108,7 @@ class _Refinements:
         fine = max(main, fine)
         # What a fit loses falls about exponentially with its size, so follow that on, below what
         # the lines can show, to what all the data together would feel.
-        felt = FELT_POINTS * self._variance / points
+        felt = FELT_POINTS * self._variances[self._noise.parts[0]] / points
         signal = max(self._total - self._variance, 4 * unseen)
         further = math.log(signal / felt) / math.log(signal / unseen) if unseen else 1
         size = HEADROOM * float(np.clip(further, 1, FURTHEST)) * (fine + FIELD_DEGREE)
@@ -118,10 +119,18 @@ class _Refinements:
         fit = self._fit(cells)
         residual = self._lines - fit.design @ fit.coefficients(self._lines)
         kept = fit.design.shape[1] / len(self._lines)
-        passed = self._noise.spectrum(self._axis, np.linspace(0, np.pi * kept, 16)).mean() * kept
-        return float(np.vdot(residual, residual)) / residual.size - self._variance * max(
-            1 - passed, 0
-        )
+        return float(np.vdot(residual, residual)) / residual.size - sum(self._above(np.pi * kept))
+
+    def _above(self, wavenumber: float) -> list[float]:
+        """Each part's variance beyond a wavenumber along the axis. A gain that is constant along
+        it only scales the signal."""
+        return [v * part.share_above(self._axis, wavenumber) for part, v in self._variances.items()]
+
+    def _independent(self, part: Part) -> float:
+        """About how many independent values of a part the lines hold."""
+        cells = [np.square(correlations).sum() for correlations in part.correlations]
+        along = cells.pop(self._axis)
+        return max(len(self._lines) / along, 1) * max(self._lines.shape[1] / math.prod(cells), 1)
 
 
 def row_counts(resolutions: Sequence[Resolution], budget: int) -> list[int]:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 import sympy
@@ -14,6 +15,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.features.posterior import posterior_fit
 from eqdiscover.fit.base import Estimate, Estimator, Fit
+from eqdiscover.fit.regression.blur import Blur, find_blur
 from eqdiscover.fit.regression.design import Design, Held, Solution, Terms
 from eqdiscover.fit.regression.diagnosis import diagnose
 from eqdiscover.fit.regression.linearised import Linearised, converged
@@ -57,7 +59,9 @@ class RowFit(Fit):
 
     @property
     def excess(self) -> float:
-        return sum(solution.excess / solution.variance for solution in self.solutions)
+        known = self._estimator.features.row_errors != "unknown"
+        least = known * policy.RESOLUTION**2  # what is smaller is allowed for in `gain`
+        return sum(s.excess / s.variance for s in self.solutions if s.excess > least)
 
     @property
     def error(self) -> float:
@@ -80,9 +84,9 @@ def _unresolved(own: Solution, other: Solution) -> float:
         return max(other.misfit - own.misfit, 0.0)
     # A fit that amplifies the noise more has a larger misfit for that reason alone.
     amplification = min(other.noise / own.noise, MOST_AMPLIFICATION) if own.noise else 1.0
-    lone = len(other.coefficients) + 1 >= len(own.coefficients)
-    decisive = lone and other.residual > policy.DECISIVE_RATIO**2 * own.residual
-    floor = (policy.RESOLUTION / (policy.DECISIVE_RATIO if decisive else 1)) ** 2
+    extra = max(len(own.coefficients) - len(other.coefficients), 1)
+    decisive = extra == 1 and other.residual > policy.DECISIVE_RATIO**2 * own.residual
+    floor = extra * (policy.RESOLUTION / (policy.DECISIVE_RATIO if decisive else 1)) ** 2
     excused = min(policy.ERROR_MARGIN * other.error, policy.RESOLUTION**2)
     return max(amplification - 1, 0) * own.misfit + max(floor, excused)
 
@@ -102,6 +106,8 @@ class RegressionEstimator(Estimator[RowFit]):
         self._register(merged(space.library, space.pool))
         self._reweightings = 0
         self._wider: list[Model] | None = None
+        self._blur: Blur | None = None
+        self._unblurred: list[Model] | None = None
 
     @property
     def designs(self) -> list[Design]:
@@ -176,12 +182,17 @@ class RegressionEstimator(Estimator[RowFit]):
         return Screen(ordered, matrix, counts, np.array(noise))
 
     def adapt(self, leader: RowFit, fits: Sequence[RowFit], stalled: bool) -> list[RowFit] | None:
+        if not stalled:
+            return None
+        return self._reweighted(leader, fits) or self._deblurred(leader, fits)
+
+    def _reweighted(self, leader: RowFit, fits: Sequence[RowFit]) -> list[RowFit] | None:
         """Whiten the rows for the leader, until it holds.
 
         The weights for a wrong guess can drown the right terms in noise. So if the leader then
         fails its chi-squared test, they start again from the best fit with two terms more.
         """
-        if not stalled or self.features.row_errors != "whitened":
+        if self.features.row_errors != "whitened":
             return None
         if self._wider is None:
             near = [f for f in fits if len(f.model.parts) <= len(leader.model.parts) + 2]
@@ -198,7 +209,36 @@ class RegressionEstimator(Estimator[RowFit]):
         refitted = None if leader.model.linear else self.fit(leader.model)
         return [*fits, refitted] if refitted else list(fits)
 
+    def _deblurred(self, leader: RowFit, fits: Sequence[RowFit]) -> list[RowFit] | None:
+        """Once: free the target of a blur, if that explains the leader's small terms or misfit."""
+        space, steps, (own, *others) = self.space, self.features.steps, leader.solutions
+        if self._unblurred is not None or others or self.pinned or not leader.model.linear:
+            return None
+        self._unblurred = []
+        if not (steps and space.variables.space):
+            return None
+        fitting = not own.excess and self.designs[0].explained_by_chance(own)
+        limit, best = own.misfit + policy.BLUR_SHARE**2, {}
+        for fit in sorted(fits, key=lambda fit: -fit.solutions[0].misfit):
+            size = len(fit.model.parts)
+            small = size <= len(leader.model.parts) - fitting and fit.solutions[0].misfit < limit
+            if small and fit.model.linear and not fit.model.written:
+                best[size] = fit.model.equations()[0]
+        design, (chosen,) = partial(self.design, 0), leader.model.equations()
+        self._blur = find_blur(
+            design, chosen, [*best.values()], space.variables, steps, space.price
+        )
+        if not self._blur:
+            return None
+        self._unblurred = [leader.model] if self._blur.tied else []
+        self._designs, self._reweightings = [], 0
+        return list(fits)
+
     def twins(self, fit: RowFit) -> list[Model]:
+        unblurred = [model for model in self._unblurred or [] if model != fit.model]
+        return [*unblurred, *self._noisier_twins(fit)]
+
+    def _noisier_twins(self, fit: RowFit) -> list[Model]:
         """Sets of terms that amplify the noise more, and pass their test under their own weights.
 
         Weights that favour no equation nominate them.
@@ -244,10 +284,19 @@ class RegressionEstimator(Estimator[RowFit]):
             model, covariance = fit.model, covariance + np.outer(bias, bias)
         parts = zip(linearised.designs, _sums(model), fit.solutions, strict=True)
         diagnoses = tuple(diagnose(*part, self.space, bool(self.pinned)) for part in parts)
-        return Estimate(model, covariance, diagnoses, self.features.errors)
+        errors = self.features.errors
+        if self._blur and model.linear:
+            terms, uncertain = _terms(model.columns), self._blur.uncertain
+            design = self.design(0, [*terms, uncertain])
+            shift = design.solve(terms, ((uncertain, 1.0),)).coefficients
+            shift = shift - design.solve(terms).coefficients
+            covariance = covariance + np.outer(shift, shift)
+        if self._blur:
+            errors = replace(errors, blur=math.sqrt(self._blur.variance))
+        return Estimate(model, covariance, diagnoses, errors)
 
     def _built(self, equation: int, terms: Iterable[sympy.Expr]) -> Design:
-        target = self.space.questions[equation].target
+        target = self.space.questions[equation].target - (self._blur.terms if self._blur else 0)
         return Design(self.features.regression(target, list(terms), self._guesses[equation]))
 
     def _register(self, columns: Iterable[Column]) -> None:

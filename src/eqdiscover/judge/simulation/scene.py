@@ -13,7 +13,7 @@ from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.data.periodicity import ORDER, gains, low_pass, period
 from eqdiscover.errors import UserError
 from eqdiscover.features.survey import Block, survey
-from eqdiscover.noise.estimation import Noise
+from eqdiscover.noise.parts import Noise
 from eqdiscover.noise.roughness import some_lines
 from eqdiscover.numerics.stencils import is_even, stencil_weights
 from eqdiscover.solvers.integrate import EVENNESS
@@ -144,8 +144,8 @@ def best_width(values: Array, points: Array, axis: int, noise: Noise) -> float:
         return 0.0
     lines, penalty = some_lines(values, axis), _penalty(points)
     wavenumbers = np.linspace(0, np.pi, 2000)
-    power = noise.spectrum(axis, wavenumbers)
-    power *= noise.level**2 / power.mean()
+    parts = [part for part in noise.parts if axis not in part.shared_axes]
+    power = np.sum([part.variance(lines) * part.spectrum(axis, wavenumbers) for part in parts], 0)
     best, least = 0.0, 2 * power.mean()
     for width in WIDTHS[len(points) > 8 * WIDTHS]:
         misfit = np.mean((_penalised(lines, penalty, width) - lines) ** 2)
