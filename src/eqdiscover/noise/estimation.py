@@ -38,7 +38,8 @@ def estimate_noise(
     lines = [some_lines(known, axis) for axis in range(values.ndim)]
     variances = [white_variance(*pair) for pair in zip(lines, coordinates, strict=True)]
     axis = int(np.argmin(variances))
-    white, parts, noisy = variances[axis], [], lines[axis]
+    white, noisy = variances[axis], lines[axis]
+    parts: list[Part] = []
     if values.ndim > 1:
         parts, beside = sensor_errors(values, coordinates)
         if any(axis not in part.shared_axes or part.kind == "drift" for part in parts):

@@ -150,7 +150,8 @@ def _decay_length(correlations: Array) -> float:
 
 def _signal_dependence(part: Part) -> dict[str, Any]:
     """The variance as w² + c u or w² + p² u², if either is within a quarter of the profile."""
-    variances, best, least = part.level**2 * part.profile, {"signal_dependent": True}, 0.25**2
+    variances, least = part.level**2 * part.profile, 0.25**2
+    best: dict[str, Any] = {"signal_dependent": True}
     for power, name in ((1, "counting"), (2, "proportional")):
         design = np.column_stack([1 / variances, part.heights**power / variances])
         floor, slope = np.linalg.lstsq(design, np.ones(len(design)))[0]

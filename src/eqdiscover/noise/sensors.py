@@ -18,7 +18,7 @@ from scipy import fft, linalg
 
 from eqdiscover.arrays import Array
 from eqdiscover.noise.model import NEGLIGIBLE
-from eqdiscover.noise.parts import SHAPES, WHITE, Kind, Part
+from eqdiscover.noise.parts import SHAPES, WHITE, Part
 from eqdiscover.noise.roughness import ORDER, fitting_order, high_pass
 
 LONGEST_SERIES = 128
@@ -36,32 +36,48 @@ ITERATIONS = 8
 
 def sensor_errors(values: Array, coordinates: tuple[Array, ...]) -> tuple[list[Part], float]:
     """The parts that the field shows, and its white variance as measured beside them."""
-    space = 1 + int(np.argmax(values.shape[1:]))
+    parts, whites = zip(
+        _of_sensors(values, coordinates), _of_frames(values, coordinates[0]), strict=True
+    )
+    return [part for own in parts for part in own if part.level], min(whites)
+
+
+def _of_sensors(values: Array, coordinates: tuple[Array, ...]) -> tuple[list[Part], float]:
+    """From a few lines of sensors along the longest axis of space."""
+    axis = 1 + int(np.argmax(values.shape[1:]))
     stride = math.ceil(len(values) / LONGEST_SERIES)
-    frames = np.moveaxis(values[::stride], (space, 0), (0, -1))
-    frames = frames.reshape(len(frames), -1, frames.shape[-1])
-    lines = math.ceil(MOST_SERIES * STRIDE / len(frames))
-    by_sensor = frames[:, len(frames[0]) // (2 * lines) :: math.ceil(len(frames[0]) / lines)]
+    series = np.moveaxis(values[::stride], (axis, 0), (0, -1))
+    across = math.prod(series.shape[1:-1])
+    count = min(math.ceil(MOST_SERIES * STRIDE / len(series)), across)
+    lines = ((np.arange(count) + 0.5) * across / count).astype(int)
+    series = (
+        series[(slice(None), *np.unravel_index(lines, series.shape[1:-1]))]
+        if values.ndim > 2
+        else series[:, None]
+    )
+    if not (fit := _fitted(series, coordinates[axis], stride)):
+        return [], math.inf
+    _, offset, gain, drift = np.sqrt(fit.variances).tolist()
+    lags, space = np.arange(len(values)), [WHITE] * (values.ndim - 1)
+    constant, slow = np.ones(len(lags)), SHAPES[fit.shape](lags / (fit.length * len(lags)))
+    parts = [
+        Part("offset", offset, (constant, *space)),
+        Part("gain", gain, (constant, *space)),
+        Part("drift", drift, (slow, *space)),
+    ]
+    return parts, float(fit.variances[0])
+
+
+def _of_frames(values: Array, times: Array) -> tuple[list[Part], float]:
+    """From an even spread of places in each frame."""
     step = math.ceil((values[0].size / LONGEST_SERIES) ** (1 / (values.ndim - 1)))
-    by_frame = values[(slice(None), *[slice(None, None, step)] * (values.ndim - 1))]
-    by_frame = by_frame.reshape(len(values), 1, -1)
-    parts, white = [], math.inf
-    of_sensors = _fitted(by_sensor, coordinates[space], stride)
-    of_frames = _fitted(by_frame, coordinates[0])
-    kinds: tuple[Kind, ...]
-    if fit := of_sensors:
-        constant, kinds = np.ones(len(values)), ("offset", "gain", "drift")
-        drift = SHAPES[fit.shape](np.arange(len(values)) / (fit.length * len(values)))
-        variances = fit.variances[1:]
-        for kind, variance, lags in zip(kinds, variances, (constant, constant, drift), strict=True):
-            parts.append(Part(kind, math.sqrt(variance), (lags, *[WHITE] * (values.ndim - 1))))
-        white = fit.variances[0]
-    if fit := of_frames:
-        correlations, kinds = (WHITE, *map(np.ones, values.shape[1:])), ("flicker", "gain_flicker")
-        for kind, variance in zip(kinds, fit.variances[1:3], strict=True):
-            parts.append(Part(kind, math.sqrt(variance), correlations))
-        white = min(white, fit.variances[0])
-    return [part for part in parts if part.level], white
+    series = values[(slice(None), *[slice(None, None, step)] * (values.ndim - 1))]
+    if not (fit := _fitted(series.reshape(len(values), 1, -1), times)):
+        return [], math.inf
+    _, added, gain, _ = np.sqrt(fit.variances).tolist()
+    correlations = (WHITE, *map(np.ones, values.shape[1:]))
+    parts = [Part("flicker", added, correlations), Part("gain_flicker", gain, correlations)]
+    return parts, float(fit.variances[0])
 
 
 @dataclass(frozen=True)

@@ -190,7 +190,7 @@ class Tile:
                 zip(roots, self._coefficients[field].shape, strict=True)
             )
         ]
-        draw = 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
+        draw: Array = 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
         if not part.relative:
             draw = draw * (size[np.ix_(*(b.anchors for b in self.bases))] if size.ndim else size)
         for axis, root in enumerate(roots):
