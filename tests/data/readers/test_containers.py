@@ -136,7 +136,7 @@ def test_files_cut_short_or_too_large_are_refused(name, sample, load, tmp_path, 
             with pytest.raises(UserError, match="the limit is"):
                 load(path)
     path.write_bytes(path.read_bytes()[:1500])
-    with pytest.raises(UserError, match="damaged"):
+    with pytest.raises(UserError, match="cannot be opened.*cut short"):
         load(path)
 
 
@@ -163,6 +163,21 @@ def test_a_solvers_by_products_are_left_out_and_its_mask_applied(sample, load):
         assert (np.isnan(run.fields["u"]) == obstacle).all()
 
 
+@pytest.mark.parametrize("hiding", [True, False])
+@pytest.mark.parametrize("filler", ["zero", "constant", "junk"])
+def test_a_mask_may_hide_most_of_the_grid(hiding, filler, sample, load):
+    hidden = sample.x > 0.7
+    junk = np.random.default_rng(0).normal(size=sample.u.shape)
+    u = np.where(hidden, {"zero": 0, "constant": 0.1, "junk": junk}[filler], sample.u)
+    (run,) = load({"t": sample.t, "x": sample.x, "u": u, "mask": hidden == hiding}).runs
+    np.testing.assert_array_equal(run.fields["u"], np.where(hidden, np.nan, sample.u))
+
+
+def test_a_mask_that_reads_both_ways_is_refused(sample, load):
+    with pytest.raises(UserError, match="either value"):
+        load({"t": sample.t, "x": sample.x, "u": sample.u, "mask": sample.x > 0.7})
+
+
 def test_stations_and_moving_sensors_are_points(sample, load):
     east, north = np.random.default_rng(0).random((2, 36))
     places = {"time": sample.t, "x": ("station", east), "y": ("station", north)}
@@ -187,3 +202,105 @@ def test_stations_and_moving_sensors_are_points(sample, load):
 def test_the_public_grids(name, fields, shape, load):
     (run,) = load(GRIDS / f"{name}.mat").runs
     assert (list(run.fields), run.shape) == (fields, shape)
+
+
+def test_equally_long_axes_of_space_are_open_unless_something_labels_them(load, tmp_path):
+    t, x = np.arange(9.0), np.arange(12.0)
+    u = np.random.default_rng(0).random((9, 12, 12))
+    observations = load({"t": t, "x": x, "y": x, "u": u})
+    assert observations.open_space
+    assert not observations.open_order
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({"time": t, "x": x, "y": x, "u": u})
+        for dimension, label in zip(file["u"].dims, "tyx", strict=True):
+            dimension.label = label
+    east, north = np.meshgrid(x, x)
+    for source in (tmp_path / "a.h5", {"t": t, "X": east, "Y": north, "u": u}):
+        observations = load(source)
+        assert not observations.open_space
+        np.testing.assert_array_equal(observations.runs[0].fields["u"], u.swapaxes(1, 2))
+
+
+def test_a_leading_axis_counts_runs_and_a_trailing_one_fields(sample, load):
+    axes, pair = {"t": sample.t, "x": sample.x}, np.stack([sample.u, 2 * sample.u])
+    observations = load(axes | {"u": pair, "nu": np.array([0.1, 0.2])})
+    np.testing.assert_array_equal(observations.runs[1].fields["u"], 2 * sample.u)
+    assert observations.given == ("nu",)
+    assert load(axes | {"u": pair}, run="none").variables.fields == ("u1", "u2")
+    assert load(axes | {"u": np.moveaxis(pair, 0, -1)}).variables.fields == ("u1", "u2")
+    trajectories = load({"t": sample.t, "y": sample.u.T.reshape(12, 3, 20).swapaxes(1, 2)})
+    assert (len(trajectories.runs), trajectories.variables.fields) == (12, ("y1", "y2", "y3"))
+
+
+def test_groups_and_cells_that_are_alike_are_runs(sample, load, tmp_path):
+    shared = {"t": sample.t, "x": sample.x}
+    save_hdf5(tmp_path / "a.h5", shared | {"0/u": sample.u, "1/u": 2 * sample.u})
+    cells = np.empty(2, object)
+    cells[:] = [sample.u, 2 * sample.u]
+    savemat(tmp_path / "cells.mat", shared | {"u": cells})
+    savemat(tmp_path / "structs.mat", {"runs": [shared | {"u": u} for u in cells]})
+    for name in ("a.h5", "cells.mat", "structs.mat"):
+        np.testing.assert_array_equal(load(tmp_path / name).runs[1].fields["u"], 2 * sample.u)
+    save_hdf5(tmp_path / "b.h5", shared | {"heat/data": sample.u, "salt/data": 2 * sample.u})
+    assert len(load(tmp_path / "b.h5").variables.fields) == 2
+
+
+@pytest.mark.parametrize("way", ["scipy", "h5netcdf", "opened", "hdf5"])
+def test_packing_fill_values_and_valid_ranges_are_honoured(way, sample, load, tmp_path):
+    packed = np.round((sample.u - 1) / 1e-3).astype("i2")
+    attributes = {"scale_factor": 1e-3, "add_offset": 1.0}
+    attributes["valid_range"] = np.array([packed.min(), packed.max()])
+    packed[3, 4], packed[5, 6] = -32767, 9000
+    source = tmp_path / "a.nc"
+    if way == "hdf5":
+        save_hdf5(source, {"t": sample.t, "x": sample.x, "u": packed})
+        with h5py.File(source, "r+") as file:
+            file["run/u"].attrs.update(attributes)
+    else:
+        dataset = xr.Dataset(
+            {"u": (("t", "x"), packed, attributes)}, {"t": sample.t, "x": sample.x}
+        )
+        dataset.to_netcdf(source, engine="scipy" if way == "scipy" else "h5netcdf")
+    u = load(xr.load_dataset(source) if way == "opened" else source).runs[0].fields["u"]
+    assert np.argwhere(np.isnan(u)).tolist() == [[3, 4], [5, 6]]
+    assert np.nanmax(np.abs(u - sample.u)) < 1e-3
+
+
+def test_flags_bounds_and_auxiliary_coordinates_are_no_fields(sample, load):
+    flags = np.zeros(sample.u.shape, "i1")
+    flags[2, 3] = 4
+    meanings = {"flag_values": [0, 4], "flag_meanings": "good bad"}
+    about = {"units": "hours since 2000-01-01", "bounds": "edges"}
+    dataset = xr.Dataset(
+        {
+            "u": (("n", "x"), sample.u, {"ancillary_variables": "quality"}),
+            "quality": (("n", "x"), flags, meanings),
+            "edges": (("n", "side"), sample.t[:, None] + [-0.1, 0.1]),
+        },
+        {"stamp": ("n", sample.t, about), "x": sample.x, "altitude": ("x", np.cos(sample.x))},
+    )
+    observations = load(dataset)
+    (run,) = observations.runs
+    assert list(run.fields) == ["u"]
+    assert np.argwhere(np.isnan(run.fields["u"])).tolist() == [[2, 3]]
+    np.testing.assert_allclose(run.coordinates["t"], 3600 * sample.t)
+    assert all(name in " ".join(observations.notes) for name in ("quality", "edges", "altitude"))
+    assert load(dataset, given="altitude").given == ("altitude",)
+
+
+def test_a_dict_may_hold_none_but_not_uneven_rows(sample, load):
+    series = [None, *sample.u[1:, 0]]
+    field = [[None, *sample.u[0, 1:]], *sample.u[1:].tolist()]
+    for source in ({"t": sample.t, "u": series}, {"t": sample.t, "x": sample.x, "u": field}):
+        assert np.isnan(load(source).runs[0].fields["u"]).sum() == 1
+    with pytest.raises(UserError, match="'u' are uneven"):
+        load({"t": sample.t, "u": [[1, 2], [3]]})
+
+
+def test_a_step_stands_in_for_the_time_vector(sample, load):
+    sample.check(load({"x": sample.x, "u": sample.u.T}, step=0.25))
+
+
+def test_a_chosen_field_that_does_not_fit_is_refused(sample, load):
+    with pytest.raises(UserError, match="no array has the shape"):
+        load({"t": sample.t, "x": sample.x, "u": sample.u, "v": sample.u[1:]}, fields=["u", "v"])

@@ -39,7 +39,6 @@ HABITS = {
     "wide, labelled": lambda f: (
         f.pivot(index="t", columns="x", values="u").add_prefix("x=").to_csv()
     ),
-    "wide, no corner": lambda f: f.pivot(index="t", columns="x", values="u").to_csv()[1:],
     "wide, decimal commas": lambda f: (
         f.pivot(index="t", columns="x", values="u").to_csv(sep=";").replace(".", ",")
     ),
@@ -119,10 +118,94 @@ def test_a_comma_that_may_group_thousands_needs_a_choice(load_text):
         ("t,x,u\n0,1,2\n0,2,3\n0,3,5\n", "'t' is constant"),
         ("t,x,u\n0,1,2\n1,1,3\n0,1,4\n1,1,5\n", "'x' is constant"),
         ("t,x,u\n0,1,2\n1,2,4\n1,1,5\n0,1,3\n", "repeated"),
-        ("t,u\n0,1,5\n1,2,5\n2,3,5\n", "more cells than its header"),
+        ("t,u\n0,1,5\n1,2,5\n2,3,5\n", "no header of 3 names"),
         ("\0\1\2", "no text table"),
     ],
 )
 def test_refusals_name_the_cause(table, cause, load_text):
     with pytest.raises(UserError, match=cause):
         load_text(table)
+
+
+def test_names_keep_their_letters_in_any_common_encoding(load_text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        observations = load_text("t;Höhe (µm);Hähe\n0;1;2\n1;2;4\n2;3;7\n", encoding)
+        assert observations.variables.fields == ("Höhe", "Hähe")
+
+
+def test_a_wide_table_must_say_what_runs_down_it(sample, load_text):
+    table = sample.frame().pivot(index="t", columns="x", values="u").to_csv()[1:]
+    with pytest.raises(UserError, match="problem.time=column_1"):
+        load_text(table)
+    sample.check(load_text(table, time="column_1"))
+
+
+def test_a_key_names_the_headers_line(sample, load_text):
+    table = "gain,offset,rate\n1,0,20\n" + text(sample.frame())
+    with pytest.raises(UserError, match="second header.*problem.header"):
+        load_text(table)
+    sample.check(load_text(table, header=3))
+    sample.check(load_text(text(sample.frame(), header=False), header=0, time="c1", space="c2"))
+
+
+def test_remarks_lose_no_rows(sample, load_text):
+    frame = sample.frame()
+    frame.insert(1, "remark", "pump #2")
+    frame.loc[7, "remark"] = "two\nlines"
+    lines = text(frame).splitlines()
+    for index in (100, 300):
+        lines[index] = lines[index].replace("pump", '"big')
+    lines.insert(50, "# refilled, stirred, heated, and left, at 10:00")
+    sample.check(load_text("\n".join(lines)))
+
+
+def seconds(load_text, cells, **options):
+    table = "time;u\n" + "".join(f"{cell};{k}\n" for k, cell in enumerate(cells))
+    (run,) = load_text(table, **options).runs
+    assert list(run.fields["u"]) == list(range(len(cells)))
+    return list(run.coordinates["t"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format", "step"),
+    [
+        (["59:59", "60:00", "60:01"], "%M:%S", 1),
+        (["59:59", "1:00:00", "1:00:01"], "%M:%S", 1),
+        (["59:59.5", "00:00.0", "00:00.5"], None, 0.5),
+        (["23:00", "00:00", "01:00"], "%H:%M", 3600),
+        (["11:59 PM", "12:00 AM", "12:01 AM"], None, 60),
+        (["1/12/16", "1/13/16", "1/14/16"], None, 86400),
+        (["31.01.16 23:00", "01.02.16 00:00", "01.02.16 01:00"], None, 3600),
+        (["31 Jan 2024", "1 Feb 2024", "2 Feb 2024"], None, 86400),
+        (["20240131", "20240201", "20240202"], None, 86400),
+        (["95959", "100000", "100001"], "%H%M%S", 1),
+        (
+            ["2024-03-31 01:00+01:00", "2024-03-31 03:00+02:00", "2024-03-31 04:00+02:00"],
+            None,
+            3600,
+        ),
+    ],
+)
+def test_spellings_of_time(cells, date_format, step, load_text):
+    assert seconds(load_text, cells, date_format=date_format) == [0, step, 2 * step]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["00:58", "00:59", "01:00"], "minutes or hours"),
+        (["12:59:58", "12:59:59", "01:00:00"], "out of order"),
+        ([f"2024-03-31 0{hour}:00" for hour in "0134"], "clocks change"),
+        ([f"2024-10-27 0{hour}:00" for hour in "01223"], "clocks change"),
+    ],
+)
+def test_times_that_read_two_ways_are_refused(cells, cause, load_text):
+    with pytest.raises(UserError, match=cause):
+        seconds(load_text, cells)
+
+
+def test_each_sensors_clock_passes_midnight_by_itself(load_text):
+    clocks = ["23:59:58", "23:59:59", "00:00:00", "00:00:01"]
+    rows = [f"{clock},{x},{x + k}\n" for x in range(3) for k, clock in enumerate(clocks)]
+    (run,) = load_text("time,x,u\n" + "".join(rows)).runs
+    np.testing.assert_array_equal(run.fields["u"], np.arange(4)[:, None] + np.arange(3))

@@ -122,3 +122,86 @@ def test_a_formulas_table_keeps_its_names(load):
     for names in (["T", "V", "P"], ["a2", "a4", "a6", "a8", "P"]):
         frame = pd.DataFrame(np.random.default_rng(0).random((50, len(names))), columns=names)
         assert load(frame, target="P").variables.fields == tuple(names)
+
+
+def test_numbered_columns_are_fields_unless_space_says_otherwise(sample, load):
+    names = ["x1", "x2", "x3", "x5"]
+    frame = pd.DataFrame(sample.u[:, :4], columns=names).assign(t=sample.t)
+    assert load(frame).variables.fields == tuple(names)
+    assert set(load(frame, space="x").runs[0].coordinates["x"]) >= {1, 2, 3, 5}
+    many = pd.DataFrame(sample.u).add_prefix("x").assign(t=sample.t)
+    assert load(many).variables.axes == ("t", "x")
+    assert load(many, fields=names).variables.fields == tuple(names)
+    assert len(load(many, space=[]).variables.fields) == 36
+
+
+def test_headings_that_read_two_ways_are_refused(sample, load):
+    wide = pd.DataFrame(sample.u, columns=sample.x + 2).add_prefix("u-").assign(t=sample.t)
+    with pytest.raises(UserError, match="the dash may be a sign"):
+        load(wide)
+    with pytest.raises(UserError, match=r"problem.space=\[\]"):
+        load(pd.DataFrame(sample.u[:, :4]).assign(t=sample.t))
+
+
+@pytest.mark.parametrize("clock", ["sec", "zeit", "n"])
+def test_a_temperature_is_not_taken_for_time(clock, sample, load):
+    for temperature in (20 + 60 * np.exp(-sample.t), 80 - 60 * np.exp(-sample.t)):
+        observations = load(pd.DataFrame({clock: sample.t, "T": temperature}))
+        assert "T" in observations.variables.fields
+    assert load({"T": sample.t**2, "Y": sample.u[:, :2]}).names["t"] == "T"
+
+
+@pytest.mark.parametrize("name", ["subject", "id", "Patient ID", "run"])
+def test_runs_may_be_as_short_as_one_row(name, load):
+    frame = pd.DataFrame({name: [7, 7, 7, 3, 5, 5], "t": [0, 1, 2, 0, 0, 1], "c": range(6)})
+    observations = load(frame.assign(dose=frame[name] / 2, rownames=range(6)))
+    assert [list(run.fields["c"]) for run in observations.runs] == [[0, 1, 2], [3], [4, 5]]
+    assert (observations.evolving, observations.given) == (("c",), ("dose",))
+
+
+def test_an_id_of_rows_or_sensors_marks_no_runs(sample, load):
+    frame = sample.frame()
+    sample.check(load(frame.assign(id=frame.index)))
+    sample.check(load(frame.assign(id=frame.index % 36)))
+
+
+def test_repeats_that_a_column_tells_apart_are_no_replicates(sample, load):
+    frame = pd.DataFrame({"t": sample.t.repeat(2), "h": sample.u[:, :2].ravel()})
+    frame["ball"] = ["golf", "tennis"] * 20
+    with pytest.raises(UserError, match="'ball' tells the rows apart"):
+        load(frame)
+    np.testing.assert_array_equal(load(frame, run="ball").runs[1].fields["h"], sample.u[:, 1])
+
+
+def test_times_may_span_many_decades(load):
+    times = np.append(0, np.geomspace(1e-6, 1e11, 100))
+    (run,) = load({"t": times, "c": 1 / (1 + times)}).runs
+    np.testing.assert_array_equal(run.coordinates["t"], times)
+
+
+def test_a_step_gives_the_time_of_each_row(sample, load):
+    sample.check(load(sample.frame().drop(columns="t"), step=0.25))
+    sample.check(load(pd.DataFrame(sample.u, columns=sample.x), step=0.25))
+    iterates = pd.DataFrame({"run": [1, 1, 1, 1, 2, 2], "x": [0.4, np.nan, 0.3, 0.8, 0.5, 0.9]})
+    for options in ({"step": 1}, {"target": "x_next"}):
+        first, second = load(iterates, **options).runs
+        assert (list(first.coordinates["t"]), list(second.fields["x"])) == (
+            [0, 1, 2, 3],
+            [0.5, 0.9],
+        )
+
+
+def test_pooled_runs_are_matched_by_name_and_unit(sample, load):
+    frame = pd.DataFrame({"t (s)": sample.t, "V(n1)": sample.u[:, 0], "V(n2)": sample.u[:, 9]})
+    swapped = frame.iloc[:, ::-1].rename(columns={"t (s)": "time [sec]"})
+    for run in load(frame, swapped).runs:
+        np.testing.assert_array_equal(run.fields["V_n2"], sample.u[:, 9])
+    for other in ("t (ms)", "time_ms", "hours"):
+        with pytest.raises(UserError, match="Use one unit"):
+            load(frame, frame.rename(columns={"t (s)": other}))
+
+
+def test_an_index_of_dates_is_time_under_any_name(sample, load):
+    stamps = pd.date_range("2024-01-01", periods=20, freq="min", name="Messzeitpunkt")
+    (run,) = load(pd.DataFrame({"T": sample.u[:, 0]}, stamps)).runs
+    np.testing.assert_array_equal(run.coordinates["t"], 60 * np.arange(20))

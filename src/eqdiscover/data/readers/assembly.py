@@ -11,7 +11,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.data.readers.base import MAX_FIELDS, Layout, ReadOptions
 from eqdiscover.data.readers.coordinates import as_points
-from eqdiscover.data.readers.names import field_names, find, identifier
+from eqdiscover.data.readers.names import field_names, find, identifier, unit
 from eqdiscover.data.readers.sources import lay_out
 from eqdiscover.errors import UserError
 
@@ -24,19 +24,22 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
     if not sources:
         raise UserError("there is no data. Give a file, as in: discover run.csv")
     notes: list[str] = []
-    layouts = [lay_out(source, options, notes) for source in sources]
+    layouts = [layout for source in sources for layout in lay_out(source, options, notes)]
     runs, names = _pooled(layouts)
-    given = [_our_name(name, names) for name in options.given]
+    theirs = {original: ours for ours, original in names.items()}
+    given = [theirs[find(name, theirs, "given")] for name in options.given]
+    asked = {re.sub("_([txyz]+|next)$", "", name) for name in options.asked} | options.asked
     runs = _each_field(runs, lambda name, values: _with_gaps_marked(name, values, notes))
-    if mask := next((n for n in names if n.lower() == "mask" and n not in given), None):
+    free = [name for name in names if name not in (*given, *asked, *options.chosen)]
+    if (mask := next((name for name in free if name.lower() == "mask"), None)) and len(names) > 1:
         runs = [_masked(run, mask, notes) for run in runs]
     for name in list(runs[0].fields):
         if any(np.iscomplexobj(run.fields[name]) for run in runs):
             runs = _made_real(runs, name, names, given)
     if options.fields is None:
-        runs = _without_constants(runs, given, str(options.target), notes)
+        runs = _without_constants(runs, given, asked, notes)
     _check_fields(runs, names)
-    given += _steady_fields(runs, given, str(options.target), notes)
+    given += _steady_fields(runs, given, asked, notes)
     if len(given) >= len(runs[0].fields):
         raise UserError("every field is given, so none is left to explain. Shorten problem.given.")
     return Observations(
@@ -44,33 +47,47 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
         given=tuple(given),
         names={**layouts[0].axes, **{name: names[name] for name in runs[0].fields}},
         notes=tuple(dict.fromkeys(notes)),
-        open_order=any(layout.open_order for layout in layouts),
+        open_order=any("t" in layout.tied for layout in layouts),
+        open_space=any(len(set(layout.tied) - {"t"}) > 1 for layout in layouts),
     )
 
 
 def _pooled(layouts: Sequence[Layout]) -> tuple[list[Run], dict[str, str]]:
     """All runs, with the first one's fields in its order, and the user's name for each field."""
-    runs = [run for layout in layouts for run in layout.runs]
+    first = _named(layouts[0])
+    runs: list[Run] = []
+    for layout in layouts:
+        if (named := _named(layout)).keys() != first.keys() or layout.axes.keys() != layouts[
+            0
+        ].axes.keys():
+            raise UserError(
+                f"the runs differ: one has {', '.join(first)} and another {', '.join(named)}. "
+                "Give runs of one system, and choose their common fields with problem.fields."
+            )
+        for ours, name in named.items():
+            units = {_unit(layout, name), _unit(layouts[0], first[ours])} - {""}
+            if len(units) > 1:
+                raise UserError(
+                    f"the runs give '{ours}' in {' and in '.join(sorted(units))}. Use one unit."
+                )
+        fields = [ours for ours in first if ours not in layout.axes]
+        runs += [
+            replace(run, fields={n: run.fields[named[n]] for n in fields}) for run in layout.runs
+        ]
     if not all(isinstance(run, Grid) for run in runs):
         runs = [as_points(run) for run in runs]
-    axes = list(runs[0].coordinates)
-    names = {ours: theirs for theirs, ours in field_names(list(runs[0].fields), axes).items()}
-    pooled = []
-    for run in runs:
-        fields = {ours: run.fields[n] for n, ours in field_names(list(run.fields), axes).items()}
-        if list(run.coordinates) != axes or fields.keys() != names.keys():
-            raise UserError(
-                f"the runs differ: one has {', '.join([*axes, *names])} and another "
-                f"{', '.join([*run.coordinates, *fields])}. Give runs of one system, and choose "
-                "their common fields with problem.fields."
-            )
-        pooled.append(replace(run, fields={name: fields[name] for name in names}))
-    return pooled, names
+    return runs, {name: first[name] for name in runs[0].fields}
 
 
-def _our_name(given: str, names: Mapping[str, str]) -> str:
-    theirs = {original: ours for ours, original in names.items()}
-    return theirs[find(given, theirs, "given")]
+def _named(layout: Layout) -> dict[str, str]:
+    names = field_names(list(layout.runs[0].fields), layout.axes)
+    return {**layout.axes, **{ours: theirs for theirs, ours in names.items()}}
+
+
+def _unit(layout: Layout, name: str) -> str:
+    """In one spelling for each unit of time: s, min, h or d."""
+    written = layout.units.get(name) or unit(name)
+    return re.sub("^(?:(s)ec|(min)|(h)(?:ou)?r|(d)ay)(?:ond|ute)?s?$", r"\1\2\3\4", written)
 
 
 def _each_field(runs: Sequence[Run], change: Callable[[str, Array], Array]) -> list[Run]:
@@ -91,12 +108,29 @@ def _with_gaps_marked(name: str, values: Array, notes: list[str]) -> Array:
 
 
 def _masked(run: Run, mask: str, notes: list[str]) -> Run:
-    """Apply a mask. Conventions differ on which value hides, so the rarer one does."""
+    """Apply a mask. Conventions differ on which value hides, so the fields under it decide."""
     marked = run.fields[mask] != 0
-    hidden = marked if 2 * marked.sum() < marked.size else ~marked
-    notes.append(f"The rarer value of '{mask}' marks {hidden.sum()} places as missing.")
-    others = {n: np.where(hidden, np.nan, values) for n, values in run.fields.items() if n != mask}
-    return replace(run, fields=others) if others else run
+    fields = {name: values for name, values in run.fields.items() if name != mask}
+    under = any(_has_signal(values, marked) for values in fields.values())
+    beside = any(_has_signal(values, ~marked) for values in fields.values())
+    if under != beside:
+        hidden = marked if beside else ~marked
+    elif 0.5 <= marked.mean() <= 0.75:
+        raise UserError(
+            f"either value of '{mask}' may be the one that hides. Write NaN in the hidden places, "
+            "or drop the mask with problem.fields."
+        )
+    else:  # true values that are the rarer ones, or a small patch of false ones
+        hidden = marked if marked.mean() < 0.5 else ~marked
+    notes.append(f"'{mask}' marks {hidden.sum()} values as missing.")
+    return replace(run, fields={name: np.where(hidden, np.nan, v) for name, v in fields.items()})
+
+
+def _has_signal(values: Array, where: Array) -> bool:
+    """Whether values change smoothly along the first axis, as neither a filler nor junk does."""
+    shown = np.ma.masked_array(values.real, ~where | np.isnan(values))
+    jitter = np.ma.mean(np.diff(shown, axis=0) ** 2) + 1e-20 * np.ma.mean(shown**2)
+    return bool(jitter < shown.var(axis=0).mean())
 
 
 def _made_real(
@@ -127,14 +161,13 @@ def _made_real(
 
 
 def _without_constants(
-    runs: Sequence[Run], given: list[str], target: str, notes: list[str]
+    runs: Sequence[Run], given: list[str], asked: set[str], notes: list[str]
 ) -> list[Run]:
     def varies(name: str) -> bool:
         lowest = np.fmin.reduce([np.fmin.reduce(run.fields[name], axis=None) for run in runs])
         return any((run.fields[name] > lowest).any() for run in runs)
 
-    needed = [*given, *re.findall(r"\w+", target)]
-    kept = [name for name in runs[0].fields if name in needed or varies(name)]
+    kept = [name for name in runs[0].fields if name in (*given, *asked) or varies(name)]
     if set(kept) <= set(given):
         return list(runs)
     notes += [
@@ -150,12 +183,12 @@ def _check_fields(runs: Sequence[Run], names: Mapping[str, str]) -> None:
             "with problem.fields; in a wide table, head each column with its position."
         )
     for name in runs[0].fields:
-        if any(np.isnan(run.fields[name]).all() for run in runs):
+        if all(np.isnan(run.fields[name]).all() for run in runs):
             raise UserError(f"the field '{names[name]}' has no values. Check problem.fields.")
 
 
 def _steady_fields(
-    runs: Sequence[Run], given: list[str], target: str, notes: list[str]
+    runs: Sequence[Run], given: list[str], asked: set[str], notes: list[str]
 ) -> list[str]:
     """Fields that never change in time beside others that do, such as a fixed velocity."""
     if "t" not in runs[0].coordinates:
@@ -166,7 +199,7 @@ def _steady_fields(
 
     free = [name for name in runs[0].fields if name not in given]
     steady = [name for name in free if not any(changes(run.fields[name]) for run in runs)]
-    steady = [name for name in steady if not re.search(rf"\b{name}(_[txyz]+|_next)?\b", target)]
+    steady = [name for name in steady if name not in asked]
     if steady == free:
         return []
     notes += [f"'{name}' does not change in time, so it gets no equation." for name in steady]

@@ -1,26 +1,26 @@
 """What the readers share: their options, limits and intermediate records."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import NamedTuple
+from typing import Any
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Run
-from eqdiscover.errors import UserError
+from eqdiscover.errors import UserError, require_whole
 
 MAX_TEXT_BYTES = 2 * 10**9
 MAX_VALUES = 5 * 10**8
 MAX_FIELDS = 100
 
+Columns = Mapping[str, Array]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """Which columns or variables are which, and how text is written. None means: work it out.
-
-    `target` is the left-hand side asked for. Where it needs no derivative, any table will do.
-    """
+    """Which columns or variables are which, and how text is written. None means: work it out."""
 
     time: str | None = None
     space: Sequence[str] | None = None
@@ -38,34 +38,57 @@ class ReadOptions:
             raise UserError(f"problem.decimal is {self.decimal}; give point or comma.")
         if self.step is not None and not (isinstance(self.step, Real) and 0 < self.step < math.inf):
             raise UserError(f"problem.step is {self.step}; give a positive number.")
+        if self.step and self.time not in (None, "none"):
+            raise UserError("problem.step is for data with no time. Drop it, or problem.time.")
+        if self.header is not None:
+            require_whole("problem.header", self.header, 0)
         for key in ("space", "fields", "given"):
             if isinstance(names := getattr(self, key), str):
                 object.__setattr__(self, key, [names])
 
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The names that the user gave as fields."""
+        return (*(self.fields or ()), *self.given)
 
-class Variable(NamedTuple):
-    """An array from a file, with the names of its dimensions if the file has them."""
+    @property
+    def asked(self) -> set[str]:
+        """The symbols in the left-hand sides. Where all are columns, any table will do."""
+        return set(re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", str(self.target))) - {"pi"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of numbers, and of text as codes. `period` is that of a clock with no date."""
+
+    columns: Columns
+    texts: Columns = field(default_factory=dict)
+    time: str | None = None
+    period: float | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An array, with the name of each dimension that has one, and its CF attributes."""
 
     values: Array
-    dimensions: tuple[str, ...] | None = None
+    dimensions: tuple[str | None, ...]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+Variables = Mapping[str, Variable]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The runs of one source, with fields still under the user's names.
-
-    `axes` maps t, x, y and z to the user's names. With `open_order`, time and space have the same
-    length and nothing in the source tells them apart.
-    """
+    """Runs under the user's names. `tied` lists the axes that only their order tells apart."""
 
     runs: Sequence[Run]
     axes: Mapping[str, str]
-    open_order: bool = False
+    units: Mapping[str, str] = field(default_factory=dict)
+    tied: Sequence[str] = ()
 
 
 def check_size(count: int) -> None:
     if count > MAX_VALUES:
-        raise UserError(
-            f"it holds {count:.3g} values, and the limit is {MAX_VALUES:.0e}. "
-            "Save a coarser or smaller part of the data."
-        )
+        raise UserError(f"it holds {count:.3g} values; the limit is {MAX_VALUES:.0e}. Save a part.")

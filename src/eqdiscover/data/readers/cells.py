@@ -2,53 +2,67 @@
 
 import re
 import unicodedata
-import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from eqdiscover.arrays import Array
-from eqdiscover.data.readers.base import ReadOptions
-from eqdiscover.data.readers.coordinates import as_numbers
-from eqdiscover.data.readers.names import axis_name, find, identifier, is_run_name
+from eqdiscover.data.readers import times
+from eqdiscover.data.readers.base import ReadOptions, Table
+from eqdiscover.data.readers.names import axis_rank, identifier, is_label, is_run_name
 from eqdiscover.errors import UserError
 
-MISSING = ("na", "n/a", "null", "none", "missing", "-", "--", "?", ".", "#n/a")
-_DATE = r"(\d{1,4}[-/. ](\d\d?|[A-Za-z]+)[-/. ]\d{1,4}|[A-Za-z]+ \d\d?,? \d{4})(\D.*)?|\d{4}-\d\d"
-_CLOCK = r"(\d+ days? )?\d+:\d\d(:\d\d([.,]\d+)?)?"
+MISSING = ("", "nan", "na", "n/a", "null", "none", "missing", "-", "--", "?", ".", "#n/a")
 
 
-def columns_of(
-    frame: pd.DataFrame, options: ReadOptions, notes: list[str], decimal: str = "."
-) -> dict[str, Array]:
-    """The numerical columns by name. An index counts as columns if it has names or is a time."""
-    index = frame.index
-    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.name is None:
+def table_of(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> Table:
+    """The columns by name. An index counts as columns if it has names or is a time."""
+    if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex) and frame.index.name is None:
         frame = frame.rename_axis("time")
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
-    frame = _with_joined_timestamp(frame.dropna(how="all").rename(columns=str))
-    run = options.run and find(options.run, frame.columns, "run")
-    columns: dict[str, Array] = {}
+    names = [str(name) or f"column_{k + 1}" for k, name in enumerate(frame.columns)]
+    frame = frame.set_axis(names, axis="columns").reset_index(drop=True)
+    filled = frame.notna()
+    notes += [f"The column '{n}' is empty, and is left out." for n in frame.columns[~filled.any()]]
+    frame = frame.loc[filled.any(axis="columns") | bool(options.step), filled.any().to_numpy()]
+    _check_names(frame)
+    frame, time, period = times.in_seconds(frame, options, notes)
+    frame = _pivoted(frame, replace(options, time=time or options.time), notes)
+    _check_names(frame)
+    columns, texts, words = {}, {}, {}
     for name, cells in frame.items():
-        if cells.isna().all():
-            if name:
-                notes.append(f"The column '{name}' is empty, and is left out.")
-        elif name in columns:
-            raise UserError(f"two columns are named '{name}'. Give each its own name.")
-        elif name == run if run else is_run_name(name):
-            columns[name] = np.where(cells.isna(), np.nan, pd.factorize(cells, sort=True)[0])
-        elif (values := _values(name, cells, options, notes, decimal)) is not None:
-            columns[name] = values
-        else:
-            notes.append(f"The column '{name}' holds text, and is left out.")
-    return columns
+        if cells.dtype.kind in "biufc":
+            kind = complex if cells.dtype.kind == "c" else float
+            columns[name] = cells.to_numpy(kind, na_value=np.nan)
+            continue
+        # Each distinct text is read once, as coordinates repeat theirs many times.
+        codes, distinct = pd.factorize(cells)
+        numbers = [_number(str(text), options.decimal) for text in distinct]
+        values = np.array([*numbers, np.nan])[codes]
+        is_blank = np.array([*(str(text).strip().lower() in MISSING for text in distinct), True])
+        unread = np.isnan(values) & ~is_blank[codes]
+        if unread.sum() >= np.isfinite(values).sum():
+            texts[name] = np.where(codes < 0, np.nan, codes)
+            continue
+        columns[name], words[name] = values, cells.where(unread)
+        if unread.any():
+            example = " ".join(str(cells.iloc[unread.argmax()]).split())[:30]
+            notes.append(f"In '{name}', {unread.sum()} cells such as '{example}' count as missing.")
+    _check_one_header(pd.DataFrame(words).iloc[:-2], list(frame.columns))
+    return Table(columns, texts, time, period)
 
 
-def number(text: str, decimal: str = ".") -> float | complex:
+def _check_names(frame: pd.DataFrame) -> None:
+    if not frame.columns.is_unique:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise UserError(f"two columns are named '{name}'. Rename one, or set problem.header.")
+
+
+def _number(text: str, decimal: str | None) -> float | complex:
     """A number as people and spreadsheets write it, or NaN."""
     text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
-    thousands = "," if decimal == "." else r"\."
+    thousands = r"\." if decimal == "comma" else ","
     text = re.sub(rf"(?<=\d)[{thousands}'\s](?=\d{{3}}(\D|$))", "", text)
     text = text.translate({0x2212: "-", ord("D"): "e", ord("d"): "e", ord(","): "."})
     text = re.sub(r"^\(([\d.]+)\)$|^([\d.]+)-$", r"-\1\2", text)  # an accountant's negatives
@@ -60,77 +74,33 @@ def number(text: str, decimal: str = ".") -> float | complex:
     return value if value.imag else value.real
 
 
-def _with_joined_timestamp(frame: pd.DataFrame) -> pd.DataFrame:
-    """A logger's separate columns for the date and the time of day, as one."""
-    by_word = {identifier(name).lower(): name for name in frame.columns}
-    date, clock = by_word.get("date"), by_word.get("time")
-    if date and clock and frame.columns.is_unique and _mostly(frame[clock].astype(str), _CLOCK):
-        joined = frame[date].astype(str) + " " + frame[clock].astype(str)
-        return frame.drop(columns=date).assign(**{clock: joined})
-    return frame
+def _check_one_header(words: pd.DataFrame, names: list[str]) -> None:
+    """Refuse a row of other names among the numbers: the columns below it may be other ones."""
+    for _, row in words.dropna().drop_duplicates().iterrows() if words.shape[1] > 1 else ():
+        cells = [identifier(str(cell)) for cell in row]
+        if len(set(cells)) == len(cells) and cells != [identifier(name) for name in words]:
+            raise UserError(
+                f"a second header, {', '.join(cells[:6])}, follows {row.name} rows under "
+                f"{', '.join(names[:6])}. Give each table its own file, or set problem.header."
+            )
 
 
-def _values(
-    name: str, cells: pd.Series, options: ReadOptions, notes: list[str], decimal: str
-) -> Array | None:
-    if cells.dtype.kind in "biufc":
-        kind = complex if cells.dtype.kind == "c" else float
-        return cells.to_numpy(dtype=kind, na_value=np.nan)
-    if cells.dtype.kind not in "mM":
-        # Each distinct text is read once, as coordinates repeat theirs many times.
-        codes, distinct = pd.factorize(cells)
-        texts = pd.Series(distinct).astype(str).str.strip()
-        if _mostly(texts, _CLOCK):
-            clocks = texts.str.replace(",", ".").str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-            times = pd.to_timedelta(clocks, errors="coerce")
-        elif (options.date_format and axis_name("t", [name])) or _mostly(texts, _DATE):
-            times = _timestamps(texts, options.date_format)
-        else:
-            return _numbers(name, texts, codes, notes, decimal)
-        cells = times.reindex(codes)
-    notes.append(f"The times in '{name}' count in seconds from the first.")
-    return as_numbers((cells - cells.min()).to_numpy())
-
-
-def _numbers(
-    name: str, texts: pd.Series, codes: Array, notes: list[str], decimal: str
-) -> Array | None:
-    parsed = np.array([*(number(text, decimal) for text in texts), np.nan])
-    blank = np.append(texts.str.lower().isin(["", "nan", *MISSING]), True)
-    unread = (np.isnan(parsed) & ~blank)[codes]
-    if unread.sum() >= np.isfinite(parsed[codes]).sum():
-        return None
-    if unread.any():
-        example = texts[codes[unread.argmax()]][:30]
-        notes.append(f"In '{name}', {unread.sum()} cells such as '{example}' count as missing.")
-    return parsed[codes]
-
-
-def _timestamps(texts: pd.Series, date_format: str | None) -> pd.Series:
-    def parsed(**how: object) -> pd.Series:
-        with warnings.catch_warnings(action="ignore"):  # pandas warns of each format it infers
-            return pd.to_datetime(texts, errors="coerce", utc=True, **how)
-
-    if date_format:
-        readings = [parsed(format=date_format)]
-    elif _mostly(texts, r"\d{4}\D.*"):
-        readings = [parsed(format="ISO8601")]
-    else:
-        readings = sorted([parsed(dayfirst=True), parsed(dayfirst=False)], key=pd.Series.count)
-    best, other = readings[-1], readings[0]
-    if best.count() == other.count() and not (best - best.min()).equals(other - other.min()):
-        raise UserError(
-            f"in dates such as '{texts[0]}', the day or the month may come first. "
-            "Set problem.date_format, such as problem.date_format='%d/%m/%Y %H:%M'."
-        )
-    unread = texts[best.isna() & texts.str.fullmatch(_DATE)]
-    if len(unread) or not best.count():
-        raise UserError(
-            f"cannot read the time '{[*unread, texts[0]][0]}'. Write all times in one way, and "
-            "set problem.date_format, such as problem.date_format='%d/%m/%Y %H:%M'."
-        )
-    return best
-
-
-def _mostly(texts: pd.Series, pattern: str) -> bool:
-    return bool(texts.head(50).str.fullmatch(pattern).mean() > 0.5)
+def _pivoted(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
+    """Rows such as `t, variable, value` as a column for each variable."""
+    value = next((name for name in frame if identifier(name).lower() == "value"), None)
+    if value is None or value in options.chosen:
+        return frame
+    named = {identifier(str(name)) for name in (options.time, options.run, *(options.space or ()))}
+    keys = [name for name in frame if is_run_name(name) or any(axis_rank(a, name) for a in "txyz")]
+    keys += [name for name in frame if identifier(name) in named and name not in keys]
+    texts = [name for name in frame if frame[name].dtype.kind == "O" and not is_label(name)]
+    labels = [name for name in texts if name not in (*keys, value)]
+    if not (keys and labels and frame.duplicated(keys).any() and frame[labels[0]].nunique() > 1):
+        return frame
+    notes.append(f"Each name in '{labels[0]}' is a field. If they are runs, set problem.run.")
+    notes += [f"The column '{n}' is left out." for n in frame if n not in (*keys, labels[0], value)]
+    repeat = frame.groupby([*keys, labels[0]], dropna=False).cumcount()
+    rows = frame.groupby([*keys, repeat], sort=False, dropna=False).ngroup()
+    fields = frame.set_index(rows).pivot(columns=labels[0], values=value)
+    fields = fields[frame[labels[0]].dropna().unique()].rename(columns=str)
+    return pd.concat([frame[keys].groupby(rows).first(), fields], axis="columns")

@@ -6,6 +6,7 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Points, Run
+from eqdiscover.data.readers.base import Columns
 from eqdiscover.errors import UserError
 
 FEWEST_UNEVEN_POSITIONS = 32
@@ -24,24 +25,23 @@ def as_numbers(values: Array) -> Array:
 def distinct(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values, of which round-off makes no two, and each entry's index."""
     unique = np.unique(values)
-    gaps = np.diff(unique)
-    # Round-off is tiny beside the gaps around it, which those of a logarithmic axis are not.
-    around = _widest_nearby(gaps)
-    is_round_off = gaps <= np.maximum(1e-9 * around, 2 * np.spacing(np.abs(unique[1:])))
-    unique = unique[np.append(True, ~is_round_off)]
+    sizes, span = np.abs(unique), unique[-1] - unique[0]
+    tolerance = np.maximum(1e-10 * np.minimum(sizes, span), 2 * np.spacing(sizes))
+    is_tiny = sizes < 1e-14 * span
+    if not np.any(~is_tiny & (sizes < 1e-9 * span)):  # else the axis is logarithmic
+        tolerance[is_tiny] = 2e-14 * span
+    unique = unique[np.diff(unique, prepend=-np.inf) > tolerance]
     return unique, np.searchsorted(unique, values, side="right") - 1
 
 
-def _widest_nearby(gaps: Array) -> Array:
-    return np.lib.stride_tricks.sliding_window_view(np.pad(gaps, (4, 5)), 9).max(axis=1)[:-1]
+def check_varies(count: int, name: str) -> None:
+    if count < 2:
+        raise UserError(f"the coordinate '{name}' is constant. Check problem.time and .space.")
 
 
-def check_varies(positions: Array, name: str) -> None:
-    if len(positions) < 2:
-        raise UserError(
-            f"the coordinate '{name}' is constant. Give data at several values of it, or name the "
-            "right coordinates with problem.time and problem.space."
-        )
+def is_even(positions: Array) -> bool:
+    steps = np.diff(lattice(positions)[0])
+    return np.allclose(steps, steps[0], rtol=1e-6, atol=0)
 
 
 def lattice(positions: Array) -> tuple[Array, Array]:
@@ -80,19 +80,16 @@ def elapsed(times: Array, notes: list[str]) -> Array:
     return times - first
 
 
-def sorted_grid(vectors: Mapping[str, Array], fields: Mapping[str, Array], names: Mapping) -> Grid:
+def sorted_grid(vectors: Columns, fields: Columns, names: Mapping, notes: list[str]) -> Grid:
     """A grid with increasing axes, from coordinate vectors in any order."""
     coordinates, fields = {}, dict(fields)
     for position, (axis, vector) in enumerate(vectors.items()):
         if not np.isfinite(vector).all():
             raise UserError(f"the coordinate '{names[axis]}' has missing values. Fill them in.")
-        unique, _ = distinct(vector)
-        check_varies(unique, names[axis])
+        unique, _ = distinct(elapsed(vector, notes) if axis == "t" else vector)
+        check_varies(len(unique), names[axis])
         if len(unique) < len(vector):
-            raise UserError(
-                f"the coordinate '{names[axis]}' has repeated values. Remove the repeats, or save "
-                "it with more digits."
-            )
+            raise UserError(f"the coordinate '{names[axis]}' has repeated values. Remove them.")
         if (np.diff(vector) < 0).any():
             order = np.argsort(vector)
             fields = {name: values.take(order, position) for name, values in fields.items()}
@@ -101,14 +98,24 @@ def sorted_grid(vectors: Mapping[str, Array], fields: Mapping[str, Array], names
     return Grid(coordinates, fields)
 
 
+def filled_grid(positions: Columns, indices: Columns, values: Columns) -> Grid:
+    """A grid from readings with their index on each axis, and NaN at the other nodes."""
+    lattices = {axis: lattice(along) for axis, along in positions.items()}
+    coordinates = {axis: nodes for axis, (nodes, _) in lattices.items()}
+    cells = tuple(slots[indices[axis]] for axis, (_, slots) in lattices.items())
+    fields = {}
+    for name, column in values.items():
+        fields[name] = np.full([len(nodes) for nodes in coordinates.values()], np.nan, column.dtype)
+        fields[name][cells] = column
+    return Grid(coordinates, fields)
+
+
 def sparse_as_points(grid: Grid) -> Run:
     """A few sensors at irregular places make no grid, even if all are read at the same times."""
     space = [positions for axis, positions in grid.coordinates.items() if axis != "t"]
-    if len(space) != 1 or "t" not in grid.coordinates:
-        return grid
-    steps = np.diff(space[0])
-    even = np.allclose(steps, steps[0], rtol=1e-6, atol=0)
-    return grid if even or len(space[0]) >= FEWEST_UNEVEN_POSITIONS else as_points(grid)
+    is_line = len(space) == 1 and "t" in grid.coordinates
+    is_few = is_line and 1 < len(space[0]) < FEWEST_UNEVEN_POSITIONS
+    return as_points(grid) if is_few and not is_even(space[0]) else grid
 
 
 def as_points(run: Run) -> Points:

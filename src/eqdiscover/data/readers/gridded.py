@@ -1,235 +1,180 @@
-"""Named arrays laid out as a grid, by their dimensions' names or else by their lengths."""
+"""Named arrays laid out as runs: as grids, or as a table where they lie on no tensor grid."""
 
-import re
-from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from eqdiscover.arrays import Array
-from eqdiscover.data.readers.base import Layout, ReadOptions, Variable
-from eqdiscover.data.readers.coordinates import as_numbers, elapsed, sorted_grid, sparse_as_points
-from eqdiscover.data.readers.names import Roles, assign_roles, is_label, is_run_name, letters
+from eqdiscover.data.readers.axes import (
+    BY_PRODUCTS,
+    direction,
+    largest_of,
+    matched_axes,
+    tied_axes,
+    with_axes,
+)
+from eqdiscover.data.readers.base import Layout, ReadOptions, Table, Variable, Variables
+from eqdiscover.data.readers.conventions import with_declared_axes, without_metadata
+from eqdiscover.data.readers.coordinates import as_numbers, sorted_grid, sparse_as_points
+from eqdiscover.data.readers.names import Roles, assign_roles, axis_rank, is_label, is_run_name
 from eqdiscover.data.readers.tables import lay_out_table
 from eqdiscover.errors import UserError
 
 MOST_COMPONENTS = 16
-# A solver's starts and wavenumbers, which are often saved beside its solution.
-_BY_PRODUCTS = re.compile(r"\w+0|k[xyz]?|ic|init\w*|\w+_init\w*")
-
-Variables = Mapping[str, Variable]
 
 
-def lay_out_arrays(variables: Variables, options: ReadOptions, notes: list[str]) -> Layout:
-    if any(variable.values.dtype.kind in "mM" for variable in variables.values()):
-        notes.append("Times count in seconds from the first.")
-    arrays = {name: _squeezed(v) for name, v in variables.items() if v.values.size > 1}
+def lay_out_arrays(variables: Variables, options: ReadOptions, notes: list[str]) -> list[Layout]:
+    variables = without_metadata(variables, options, notes)
+    arrays = {name: variable for name, variable in variables.items() if variable.values.size > 1}
+    if single := [name for name in variables if name not in arrays]:
+        notes.append(f"Single values are left out: {', '.join(single[:12])}.")
     if not arrays:
         raise UserError("it holds no arrays of numbers. Save the coordinates and the fields.")
-    dimensions = {d for variable in arrays.values() for d in variable.dimensions or ()}
-    run = next((d for d in sorted(dimensions) if d == options.run or is_run_name(d)), None)
-    if run is None:
-        return _lay_out_run(arrays, options, notes)
-    layouts = [_lay_out_run(part, options, notes) for part in _split(arrays, run)]
-    return Layout([run for layout in layouts for run in layout.runs], layouts[0].axes)
+    options = with_declared_axes(arrays, options)
+    units = {}
+    for name, variable in arrays.items():
+        values, attributes = variable.values, variable.attributes
+        units[name] = str(attributes.get("units", "")).partition(" since ")[0]
+        if values.dtype.kind in "mM" or "dated" in attributes:
+            notes.append(f"The times in '{name}' count in seconds from the first.")
+            units[name] = "s"
+        kept = tuple(label for k, label in enumerate(variable.dimensions) if values.shape[k] > 1)
+        arrays[name] = Variable(as_numbers(values.squeeze()), kept, attributes)
+    return [replace(layout, units=units) for layout in _runs(arrays, options, notes)]
 
 
-def _squeezed(variable: Variable) -> Variable:
-    values, names = variable
-    kept = names and tuple(name for name, size in zip(names, values.shape, strict=True) if size > 1)
-    return Variable(as_numbers(values.squeeze()), kept)
-
-
-def _split(arrays: Variables, run: str) -> list[Variables]:
-    def part(variable: Variable, index: int) -> Variable:
-        values, names = variable
-        if not names or run not in names:
-            return variable
-        return Variable(values.take(index, names.index(run)), tuple(n for n in names if n != run))
-
-    count = next(
-        v.shape[names.index(run)] for v, names in arrays.values() if names and run in names
-    )
-    parts = [{name: part(v, index) for name, v in arrays.items()} for index in range(count)]
-    return [{name: v for name, v in entry.items() if v.values.ndim} for entry in parts]
-
-
-def _lay_out_run(arrays: Variables, options: ReadOptions, notes: list[str]) -> Layout:
-    roles = assign_roles(arrays, options)
+def _runs(arrays: Variables, options: ReadOptions, notes: list[str]) -> list[Layout]:
+    largest = largest_of(arrays)
+    for axis, run in enumerate(largest.dimensions if largest.values.ndim > 1 else ()):
+        if run and (run == options.run if options.run else is_run_name(run) and not is_label(run)):
+            parts = (_one_run(arrays, run, index) for index in range(largest.values.shape[axis]))
+            rest = replace(options, run="none")
+            return [layout for part in parts for layout in _runs(part, rest, notes)]
+    roles = assign_roles({name: variable.values for name, variable in arrays.items()}, options)
     if _is_table(arrays, roles):
-        return lay_out_table(_as_columns(arrays, roles.time, notes), options, notes)
-    space = [name for name in roles.space if _varies_along_one_axis(arrays[name].values)]
-    if options.space is None:
-        space += _unnamed_space(arrays, roles.time, roles.others, space, notes)
-    elif space != roles.space:
-        raise UserError("problem.space must name vectors or meshgrids. Save other data as a table.")
-    axes = letters(roles.time, space)
-    if not axes or not all(_varies_along_one_axis(arrays[name].values) for name in axes.values()):
-        raise UserError(
-            f"found no coordinate vectors among {_shapes(arrays)}. "
-            "Save them beside the field, and name them with problem.time and problem.space."
-        )
-    arrays = _without_meshgrids(arrays, axes)
+        return [lay_out_table(_as_table(arrays, roles.time, options, notes), options, notes)]
+    if options.run not in (None, "none"):
+        raise UserError(f"problem.run is {options.run}, but no dimension has that name.")
+    arrays, axes = with_axes(arrays, roles, options, notes)
     vectors = {axis: arrays[name] for axis, name in axes.items()}
     wanted = roles.others + roles.space * (options.fields is None)
-    candidates: Variables = {n: arrays[n] for n in arrays if n in wanted and n not in space}
-    if options.fields is None:
-        candidates = _without_by_products(candidates, len(axes), options, notes)
-    fields = _fields(candidates, vectors, notes)
-    if not fields:
-        raise UserError(
-            f"no array has the shape of the coordinates {', '.join(axes.values())} among "
-            f"{_shapes(arrays)}. Name them with problem.time, problem.space and problem.fields."
-        )
-    positions = {a: elapsed(v.real, notes) if a == "t" else v.real for a, (v, _) in vectors.items()}
-    grid = sorted_grid(positions, fields, axes)
-    lengths = dict(zip(axes, grid.shape, strict=True))
-    unlabelled = any(v.dimensions is None and v.values.ndim > 1 for v in candidates.values())
-    tied = [axis for axis in axes if unlabelled and grid.shape.count(lengths[axis]) > 1]
-    if tied and "t" not in tied:
-        notes.append(f"The axes {' and '.join(tied)} have one length, and are taken in that order.")
-    return Layout([grid if "t" in tied else sparse_as_points(grid)], axes, open_order="t" in tied)
+    candidates = {n: v for n, v in arrays.items() if n in wanted and n not in axes.values()}
+    if not axes or not candidates:
+        raise _mismatch(arrays, axes)
+    main = largest_of(candidates)
+    matched = matched_axes(main, vectors)
+    if len(matched) < len(axes):
+        raise _mismatch(arrays, axes)
+    tied = tied_axes(main, matched)
+    if options.run is None and (labelled := _with_run_axis(candidates, vectors)):
+        notes.append("The first axis counts runs. If it counts fields, set problem.run=none.")
+        return _runs({**arrays, **labelled}, replace(options, step=None), notes)
+    if not (fields := _fields(candidates, vectors, options, notes)):
+        raise _mismatch(arrays, axes)
+    positions = {axis: vector.values.real for axis, vector in vectors.items()}
+    grid = sorted_grid(positions, fields, axes, notes)
+    if len(space := [axis for axis in tied if axis != "t"]) > 1:
+        notes.append(f"Nothing tells {' from '.join(space)}: the axes are taken in that order.")
+    return [Layout([grid if tied else sparse_as_points(grid)], axes, tied=tied)]
+
+
+def _one_run(arrays: Variables, run: str, index: int) -> Variables:
+    part = {name: variable for name, variable in arrays.items() if name != run}
+    for name, variable in part.items():
+        if run in variable.dimensions:
+            values = np.asarray(variable.values.take(index, variable.dimensions.index(run)))
+            others = tuple(dimension for dimension in variable.dimensions if dimension != run)
+            part[name] = Variable(values, others, variable.attributes)
+    return part
+
+
+def _with_run_axis(candidates: Variables, vectors: Variables) -> Variables:
+    """The arrays that begin with an axis of runs. A few rows over time are an ODE's states."""
+    main = largest_of(candidates)
+    count = len(main.values)
+    if main.values.ndim == 2 and count <= MOST_COMPONENTS:
+        return {}
+
+    def leads(variable: Variable) -> bool:
+        is_free = variable.dimensions[:1] == (None,) and len(variable.values) == count
+        return is_free and 0 not in matched_axes(variable, vectors).values()
+
+    leading = {name: v for name, v in candidates.items() if leads(v) and leads(main)}
+    return {name: replace(v, dimensions=("run", *v.dimensions[1:])) for name, v in leading.items()}
 
 
 def _is_table(arrays: Variables, roles: Roles) -> bool:
     """Whether the arrays are columns, or the readings of sensors that lie on no tensor grid."""
-    largest = max(arrays.values(), key=lambda variable: variable.values.size).values
-    if largest.ndim == 1:
+    shape = largest_of(arrays).values.shape
+    if len(shape) == 1:
         return True
-    if roles.time is None or all(
-        arrays[name].values.shape != largest.shape for name in roles.others
-    ):
+    if roles.time is None or all(arrays[name].values.shape != shape for name in roles.others):
         return False
     positions = [arrays[name].values for name in roles.space]
-    if largest.ndim == 2 and len(positions) > 1 and len({p.shape for p in positions}) == 1:
-        return positions[0].ndim == 1 or not _varies_along_one_axis(positions[0])
-    return any(p.shape == largest.shape and not _varies_along_one_axis(p) for p in positions[:1])
+    if len(shape) == 2 and len(positions) > 1 and len({p.shape for p in positions}) == 1:
+        return positions[0].ndim == 1 or direction(positions[0]) is None
+    return any(p.shape == shape and direction(p) is None for p in positions[:1])
 
 
-def _as_columns(arrays: Variables, time: str | None, notes: list[str]) -> dict[str, Array]:
+def _as_table(arrays: Variables, time: str | None, options: ReadOptions, notes: list[str]) -> Table:
     """Every array spread over the shape of the largest, and flattened."""
-    largest = max(arrays.values(), key=lambda variable: variable.values.size)
-    shape, columns = largest.values.shape, {}
-    if len(shape) == 1 and time is not None:
-        shape = arrays[time].values.shape
+    largest, columns = largest_of(arrays), {}
+    shape = (arrays[time] if time and largest.values.ndim == 1 else largest).values.shape
     for name, variable in arrays.items():
-        values = variable.values
-        if values.ndim == 1 and len(shape) > 1:
-            # Time takes the first axis that fits, and anything else the next.
-            vectors = {"t": arrays[time or name], name: variable}
-            along = _matched_axes(largest, {"t": variable} if name == time else vectors)[-1]
-            if along is not None:
-                values = np.expand_dims(values, [k for k in range(len(shape)) if k != along])
-                values = np.broadcast_to(values, shape)
-        if values.shape == shape:
-            columns[name] = values.ravel()
+        values, along = variable.values, None
+        if time and values.ndim == 1 and len(shape) > 1:  # time takes the first axis that fits
+            along = matched_axes(largest, {time: arrays[time], name: variable}).get(name)
+        if along is not None:
+            values = np.expand_dims(values, [k for k in range(len(shape)) if k != along])
+        has_role = name in (time, options.run, *(options.space or ()), *options.chosen)
+        is_named = is_run_name(name) or any(axis_rank(axis, name) for axis in "xyz")
+        is_index = largest.dimensions == (name,)
+        if variable.attributes.get("auxiliary") and not (has_role or is_named or is_index):
+            notes.append(f"'{name}' is an auxiliary coordinate, and is left out.")
+        elif along is not None or values.shape in (shape, ()):
+            columns[name] = np.broadcast_to(values, shape).ravel()
         else:
             notes.append(f"'{name}' does not have the shape {shape}, and is left out.")
-    return columns
+    return Table(columns)
 
 
-def _without_by_products(
-    candidates: Variables, rank: int, options: ReadOptions, notes: list[str]
-) -> Variables:
-    kept = {}
-    for name, variable in candidates.items():
-        is_minor = variable.values.ndim < rank and (is_label(name) or _BY_PRODUCTS.fullmatch(name))
-        if is_minor and name not in options.given:
-            notes.append(f"'{name}' is not in problem.given, and is left out.")
-        else:
-            kept[name] = variable
-    return kept
-
-
-def _varying_axes(values: Array) -> list[int]:
-    return [k for k in range(values.ndim) if np.any(values != values.take([0], k))]
-
-
-def _varies_along_one_axis(values: Array) -> bool:
-    return values.ndim == 1 or len(_varying_axes(values)) == 1
-
-
-def _unnamed_space(
-    arrays: Variables, time: str | None, others: list[str], space: list[str], notes: list[str]
-) -> list[str]:
-    """Monotonic vectors that fit the axes of the largest array for which no name was known."""
-    largest = max(arrays.values(), key=lambda variable: variable.values.size)
-    named = [arrays[name].values for name in (time, *space) if name is not None]
-    if time is None or any(values.ndim > 1 for values in named):
-        return []
-    open_lengths = list(largest.values.shape)
-    for values in named:
-        if len(values) in open_lengths:
-            open_lengths.remove(len(values))
-    found = []
-    for name in others:
-        values, dimensions = arrays[name]
-        fits = values.ndim == 1 and len(values) in open_lengths
-        if fits and (dimensions == (name,) or len(set(np.sign(np.diff(values.real)))) == 1):
-            open_lengths.remove(len(values))
-            found.append(name)
-            notes.append(f"'{name}' is taken as a position. If it is not, set problem.space.")
-    return found
-
-
-def _without_meshgrids(arrays: Variables, axes: Mapping[str, str]) -> Variables:
-    """A meshgrid becomes a vector, and tells which axis of the arrays of its shape is which."""
-    result = dict(arrays)
-    meshes = {name: arrays[name] for name in axes.values() if arrays[name].values.ndim > 1}
-    for name, (mesh, dimensions) in meshes.items():
-        labels = dimensions or tuple(map(str, range(mesh.ndim)))
-        (along,) = _varying_axes(mesh)
-        for other, variable in arrays.items():
-            if other not in meshes and variable.values.shape == mesh.shape:
-                result[other] = Variable(variable.values, variable.dimensions or labels)
-        line = tuple(slice(None) if k == along else 0 for k in range(mesh.ndim))
-        result[name] = Variable(mesh[line], (labels[along],))
-    return result
-
-
-def _fields(candidates: Variables, vectors: Variables, notes: list[str]) -> dict[str, Array]:
+def _fields(
+    candidates: Variables, vectors: Variables, options: ReadOptions, notes: list[str]
+) -> dict[str, Array]:
     """The arrays on the grid. One with fewer axes is repeated, and one with another is split."""
-    shape = tuple(len(vector.values) for vector in vectors.values())
-    fields, spanned = {}, False
+    shape = {axis: len(vector.values) for axis, vector in vectors.items()}
+    groups = {v.attributes.get("group") for v in (largest_of(candidates), *vectors.values())}
+    fields = {}
     for name, variable in candidates.items():
-        matched = _matched_axes(variable, vectors)
-        present = [k for k in matched if k is not None]
-        extra = [k for k in range(variable.values.ndim) if k not in present]
-        values = variable.values.transpose(extra + present)
-        is_whole = len(present) == len(shape)
-        if not extra:
-            sizes = [1 if k is None else size for k, size in zip(matched, shape, strict=True)]
-            fields[name] = np.broadcast_to(values.reshape(sizes), shape)
-        elif len(extra) == 1 and is_whole and len(values) <= MOST_COMPONENTS:
+        matched = matched_axes(variable, vectors)
+        extra = [k for k in range(variable.values.ndim) if k not in matched.values()]
+        values = variable.values.transpose(extra + [matched[a] for a in shape if a in matched])
+        is_chosen = options.fields is not None or name in options.given
+        if not is_chosen and _is_incidental(name, variable, len(shape), groups):
+            notes.append(f"'{name}' is not in problem.given, and is left out.")
+        elif not extra:
+            sizes = [size if axis in matched else 1 for axis, size in shape.items()]
+            fields[name] = np.broadcast_to(values.reshape(sizes), tuple(shape.values()))
+        elif len(extra) == 1 and len(matched) == len(shape) and len(values) <= MOST_COMPONENTS:
             fields |= {f"{name}{k + 1}": component for k, component in enumerate(values)}
+        elif is_chosen or variable is largest_of(candidates):
+            return {}
         else:
             notes.append(f"'{name}' does not have the shape of the grid, and is left out.")
-            continue
-        spanned |= is_whole
-    return fields if spanned else {}
+    return fields
 
 
-def _matched_axes(variable: Variable, vectors: Variables) -> list[int | None]:
-    """For each coordinate, the axis of the array that runs along it."""
-    values, dimensions = variable
-    order = list(range(values.ndim))
-    matched: list[int | None] = []
-    for axis, vector in vectors.items():
-        if axis == "t" and not dimensions and _fits_space(values, vectors):
-            options = []
-        elif dimensions and vector.dimensions:
-            options = [k for k in order if dimensions[k] == vector.dimensions[0]]
-        else:
-            options = [k for k in order if values.shape[k] == len(vector.values)]
-        matched.append(next((k for k in options if k not in matched), None))
-    return matched
+def _is_incidental(name: str, variable: Variable, rank: int, groups: set) -> bool:
+    """An auxiliary coordinate, or a smaller array that is a by-product or is filed elsewhere."""
+    is_apart = variable.attributes.get("group") not in groups
+    is_minor = is_apart or is_label(name) or BY_PRODUCTS.fullmatch(name)
+    return bool(variable.attributes.get("auxiliary") or (variable.values.ndim < rank and is_minor))
 
 
-def _fits_space(values: Array, vectors: Variables) -> bool:
-    """Whether an array with too few axes has those of space, even if time has the same length."""
-    lengths = [len(vector.values) for axis, vector in vectors.items() if axis != "t"]
-    return sorted(values.shape) == sorted(lengths)
-
-
-def _shapes(arrays: Variables) -> str:
+def _mismatch(arrays: Variables, axes: dict[str, str]) -> UserError:
     listed = [f"{name} ({'x'.join(map(str, v.values.shape))})" for name, v in arrays.items()]
-    return ", ".join(listed[:12]) + ", ..." * (len(listed) > 12)
+    cause = f"no array has the shape of the coordinates {', '.join(axes.values())}"
+    return UserError(
+        f"{cause if axes else 'found no coordinate vectors'} among {', '.join(listed[:12])}. "
+        "Name them with problem.time, problem.space and problem.fields, or give problem.step."
+    )
