@@ -7,6 +7,7 @@ import numpy as np
 
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
+from eqdiscover.fit.base import Estimator
 from eqdiscover.fit.regression import RegressionEstimator
 from eqdiscover.fit.space import Space
 from eqdiscover.judge.ruling import Ruling, judge
@@ -19,7 +20,7 @@ from eqdiscover.result import Constant, Result
 from eqdiscover.stopwatch import importing
 
 # By the number of axes: a factorisation's work grows with the cube of the number of fields.
-MOST_COLLOCATED_FIELDS = {1: 12, 2: 4}
+MOST_COLLOCATED_FIELDS = {1: 12, 2: 4, 3: 3}
 SMALL_GRID = 5000  # values: it gives few rows, and a joint fit draws more from it
 
 
@@ -56,16 +57,18 @@ def estimate(
         ):
             with importing():
                 from eqdiscover.fit.collocation.estimator import CollocationEstimator
+                from eqdiscover.fit.galerkin.estimator import GalerkinEstimator
 
             space = Space(questions, proposals)
-            estimator = CollocationEstimator(observations, space, features)
+            kind = GalerkinEstimator if len(space.variables.axes) == 3 else CollocationEstimator
+            estimator: Estimator = kind(observations, space, features)
             if ruling := judge(estimator, features.sample, _joined(space, rulings)):
                 return [ruling]
     return rulings
 
 
 def collocatable(observations: Observations, questions: Sequence[Question]) -> bool:
-    """Whether the questions are evolution equations in at most one dimension of space."""
+    """Whether the questions are evolution equations in at most two dimensions of space."""
     variables = observations.variables
     most = MOST_COLLOCATED_FIELDS.get(len(variables.axes), 0)
     if "t" not in variables.axes or len(variables.fields) > most:

@@ -23,16 +23,19 @@ QUIET = 1e-6
 
 @dataclass(frozen=True, kw_only=True)
 class Auto:
-    """Splines for sparse data, differences for a clean and fine grid, and else the weak form."""
+    """A smoother for sparse data, differences for a clean and fine grid, and else the weak form."""
 
     def build(
         self, observations: Observations, questions: Sequence[Question], rng: np.random.Generator
     ) -> Features:
         if _sparse(observations, questions):
             with importing():
+                from eqdiscover.features.gp import GaussianProcess
                 from eqdiscover.features.spline import Spline
 
-            return Spline().build(observations, questions, rng)
+            axes = observations.variables.axes
+            smoother = GaussianProcess() if "t" in axes and len(axes) == 3 else Spline()
+            return smoother.build(observations, questions, rng)
         surveyed = survey(observations, questions, "auto")
         if not any(block.noisier_than(QUIET) for block in surveyed.blocks):
             differences = FiniteDifference().from_survey(surveyed, rng)

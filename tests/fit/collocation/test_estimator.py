@@ -182,9 +182,15 @@ def test_two_stds_cover_the_truth():
 
 @pytest.mark.parametrize(
     ("axes", "target", "expected"),
-    [("tx", "u_t", True), ("t", "u_tt", True), ("txy", "u_t", False), ("tx", "u_xx", False)],
+    [
+        ("tx", "u_t", True),
+        ("t", "u_tt", True),
+        ("txy", "u_t", True),
+        ("txyz", "u_t", False),
+        ("tx", "u_xx", False),
+    ],
 )
-def test_only_evolution_in_at_most_one_dimension_is_collocatable(axes, target, expected):
+def test_only_evolution_in_at_most_two_dimensions_is_collocatable(axes, target, expected):
     observations = Observations((Points(dict.fromkeys(axes, np.ones(3)), {"u": np.ones(3)}),))
     question = build_question(parse(target), observations.variables, LibraryOptions())
     assert collocatable(observations, [question]) is expected

@@ -11,7 +11,7 @@ from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
-from eqdiscover.features.spline.smoothing import WORK, Smoothed, pooled_noise, smooth
+from eqdiscover.features.spline.smoothing import WORK, Smoothed, outlier_notes, pooled_noise, smooth
 from eqdiscover.features.values import SymbolValues
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
@@ -94,10 +94,7 @@ class SplineFeatures(Features):
         self, samples: Sequence[_Sample], runs: Sequence[Smoothed], variables: Variables
     ) -> None:
         self._samples, self.runs, self._variables = samples, runs, variables
-        if wild := sum(run.wild for run in runs):
-            self.notes = (
-                f"{wild} reading(s) lie far from the smooth field, and were left out as outliers.",
-            )
+        self.notes = outlier_notes(sum(run.wild for run in runs))
         scales = [field.scale for field in runs[0].readings]
         levels = zip(variables.fields, pooled_noise(runs) * scales, strict=True)
         self.errors = ErrorModel.white(dict(levels))

@@ -160,9 +160,19 @@ def _reading(surface: Surface, readings: Readings) -> Surface:
 
 
 def _tame(surface: Surface, readings: Readings) -> Readings:
-    """Without the readings that lie far from the surface, against both noise and spread."""
     fitted = surface.frame.readings[0]
     values = (readings.original - fitted.offset) / fitted.scale
-    misfits = np.abs(surface.mesh.design(readings.places) @ surface.coefficients[:, 0] - values)
+    misfits = surface.mesh.design(readings.places) @ surface.coefficients[:, 0] - values
+    return without_wild(readings, misfits)
+
+
+def outlier_notes(wild: int) -> tuple[str, ...]:
+    note = f"{wild} reading(s) lie far from the smooth field, and were left out as outliers."
+    return (note,) if wild else ()
+
+
+def without_wild(readings: Readings, misfits: Array) -> Readings:
+    """Without the readings whose scaled misfit is large against both noise and spread."""
+    misfits = np.abs(misfits)
     noise, rare = np.median(misfits) / 0.6745, np.quantile(misfits, 1 - MOST_WILD, method="higher")
     return readings.only(misfits <= max(WILD_MISFITS * noise, WILD_SPREAD, rare))

@@ -5,7 +5,7 @@ with its initial and boundary values still open. Asking for more, such as a smal
 everywhere, charges the mesh's own error to the equation, and false terms then pay for themselves.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
@@ -103,12 +103,7 @@ class Sampled:
             return self.cells.average(reduce(np.add, (c * self.values(t) for c, t in parts)))
 
     def sensitivities(self, parts: Sum) -> Mapping[str, Array]:
-        """The sum's derivative with respect to each field and derivative in it."""
-        found: dict[str, Array] = {}
-        for coefficient, term in parts:
-            for name, partial in partials(term, self.cells.variables).items():
-                found[name] = found.get(name, 0.0) + coefficient * self.values(partial)
-        return found
+        return sensitivities(parts, self.cells.variables, self.values)
 
     def jacobian(self, equations: Sequence[Sum]) -> Array:
         """The averages' derivatives, of shape (fields, equations, *support, *cells)."""
@@ -133,6 +128,17 @@ class Sampled:
         for basis in self.cells.bases(derivative):
             values = (basis @ values.reshape(basis.shape[1], -1)).T
         return values.reshape(self.cells.shape) + (0 if any(derivative.orders) else readings.offset)
+
+
+def sensitivities(
+    parts: Sum, variables: Variables, values: Callable[[sympy.Expr], Array]
+) -> dict[str, Array]:
+    """The sum's derivative with respect to each field and derivative in it."""
+    found: dict[str, Array] = {}
+    for coefficient, term in parts:
+        for name, partial in partials(term, variables).items():
+            found[name] = found.get(name, 0.0) + coefficient * values(partial)
+    return found
 
 
 @lru_cache(maxsize=4096)

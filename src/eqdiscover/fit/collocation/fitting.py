@@ -13,7 +13,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.features.spline.surface import rebalanced
 from eqdiscover.fit.base import Fit, as_squares
 from eqdiscover.fit.collocation.linear import Linearised, Reduced, State
-from eqdiscover.fit.collocation.posedness import ill_posed
+from eqdiscover.fit.collocation.posedness import amplifies
 from eqdiscover.fit.space import Space
 from eqdiscover.model.model import Column, Model
 
@@ -70,7 +70,9 @@ class FieldFit(Fit):
 
     @cached_property
     def ill_posed(self) -> bool:
-        return ill_posed(self.state)
+        state = self.state
+        slopes = (run.sensitivities(parts) for parts in state.sums for run in state.samples)
+        return bool(state.variables.space) and any(amplifies(state.variables, s) for s in slopes)
 
     @property
     def misfit(self) -> float:

@@ -1,4 +1,4 @@
-"""The fields that the refinement fitted: a picture with the sensors, and a NetCDF file."""
+"""The fields of a joint fit: a picture with the sensors, and a NetCDF file."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ MOST_CURVES = 6
 
 
 def draw(reconstruction: Reconstruction) -> dict[str, Figure]:
-    """One row per field of the first run."""
+    """One row per field of the first run. A plane is shown at the middle time."""
     run = reconstruction.runs[0]
     names, spatial = list(run.std)[:MOST_CURVES], len(run.edges) > 1
     columns = 1 if not spatial else 2 if reconstruction.truth is None else 3
@@ -61,19 +61,27 @@ def _maps(panels: list[Axes], run: FittedRun, name: str, truth: Array | None) ->
     _map(panels[1], run, run.std[name], f"standard deviation of {name}", "magma_r", low=0)
     if truth is not None:
         _map(panels[2], run, np.abs(mean - truth), f"true error of {name}", "magma_r", low=0)
-    space = list(run.edges)[1]
+    across, up = (readings.places[axis] for axis in _shown_axes(run))
     for axes in panels:
-        axes.plot(readings.places[space], readings.places["t"], ".", color="black", markersize=1.2)
+        axes.plot(across, up, ".", color="black", markersize=1.2)
+
+
+def _shown_axes(run: FittedRun) -> tuple[str, str]:
+    time, first, *second = run.edges
+    return first, second[0] if second else time
 
 
 def _map(
     axes: Axes, run: FittedRun, values: Array, title: str, colours: str, low: float | None = None
 ) -> None:
-    (_, t), (space, x) = run.mean.coordinates.items()
-    extent = (x[0], x[-1], t[0], t[-1])
+    across, up = _shown_axes(run)
+    t, x, y = (run.mean.coordinates[axis] for axis in ("t", across, up))
+    if values.ndim == 3:
+        values, title = values[len(t) // 2].T, f"{title}, t = {t[len(t) // 2]:.3g}"
+    extent = (x[0], x[-1], y[0], y[-1])
     image = axes.imshow(values, colours, vmin=low, extent=extent, origin="lower", aspect="auto")
     axes.figure.colorbar(image, ax=axes)
-    axes.set(title=title, xlabel=space, ylabel="t", xlim=extent[:2], ylim=extent[2:])
+    axes.set(title=title, xlabel=across, ylabel=up, xlim=extent[:2], ylim=extent[2:])
 
 
 def _curve(axes: Axes, run: FittedRun, name: str) -> None:
