@@ -69,17 +69,20 @@ tables:
       - {label: "GEP, 512², flow 1", run: experiment=paper_functions problem=kraichnan method=gep problem.seed=1}
       - {label: "GEP, 512², flow 2", run: experiment=paper_functions problem=kraichnan method=gep problem.seed=2}
   - number: 25
-    title: "Beyond the paper: a closure for a Gaussian filter"
+    title: "Beyond the paper: closures chosen by their LES"
+    note: >-
+      Spectrum errors at t = 4, as means over three flows that played no part in the fit. The floor is
+      the error of the training flow's own filtered DNS. [Turbulence](turbulence.md) defines the terms.
     columns:
       Equation: equation
-      Correlation on another flow: details.les.unseen_correlation
-      LES alone is unstable at t: details.les.closure.unstable_at
-      LES error with Smagorinsky: details.les.with_smagorinsky.spectrum_error
-      No-model error: details.les.no_model.spectrum_error
+      Stable: details.les.unseen_closure.stable
+      LES error: details.les.unseen_closure.spectrum_error
+      Tuned Smagorinsky: details.les.unseen_smagorinsky.spectrum_error
+      Dynamic Smagorinsky: details.les.unseen_dynamic.spectrum_error
+      Floor: details.les.unseen_floor
     rows:
-      - {label: "STRidge, flow 0", run: problem=kraichnan_gaussian}
-      - {label: "STRidge, flow 1", run: problem=kraichnan_gaussian problem.seed=1}
-      - {label: "GEP, flow 0", run: experiment=paper_functions problem=kraichnan_gaussian method=gep}
+      - {label: Cut-off filter, run: problem=kraichnan_les}
+      - {label: Gaussian filter, run: problem=kraichnan_gaussian}
   - number: 33
     title: "Fig. 33: the vortex merger"
     pictures:

@@ -37,7 +37,7 @@ def test_tables_are_merged_filled_and_resumed(tmp_path, monkeypatch, capsys):
     assert "| Degree | 1 | not run |" in page
     assert "![The wave](tables/vaddireddy2020_5_1.png)" in page
     assert r"Table V: 5\% \& more" in tex
-    assert r"Paper & $u_{t} = - 1\,u_{x}$" in tex
+    assert r"Paper & $u_{t} = - u_{x}$" in tex
     capsys.readouterr()
     tables.main(["--list"])
     assert capsys.readouterr().out == "problem=wave simulate=false library.max_degree=99\n"

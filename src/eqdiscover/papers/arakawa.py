@@ -6,6 +6,7 @@ a grid.
 
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 from eqdiscover.arrays import Array
@@ -47,6 +48,30 @@ def transport(
         for j in range(size - 2):  # indices that are plainly not negative let this vectorise
             row[j + 1] = _node(rows, psi_rows, j, j + 1, j + 2, advect, diffuse)
         row[size - 1] = _node(rows, psi_rows, size - 2, size - 1, 0, advect, diffuse)
+
+
+@njit(inline="always")
+def _weighted(rows: Any, south: int, j: int, north: int, weights: Array) -> float:
+    """`rows` are those to the west, here and to the east."""
+    west, here, east = rows
+    return (
+        (weights[0, 0] * west[south] + weights[0, 1] * west[j] + weights[0, 2] * west[north])
+        + (weights[1, 0] * here[south] + weights[1, 1] * here[j] + weights[1, 2] * here[north])
+        + (weights[2, 0] * east[south] + weights[2, 1] * east[j] + weights[2, 2] * east[north])
+    )
+
+
+@kernel(**_OPTIONS)
+def stencil(values: Array, weights: Array) -> Array:
+    """Each node's 3 x 3 neighbourhood, summed with `weights`, on the whole grid."""
+    size, out = len(values), np.empty_like(values)
+    for i in range(size):
+        rows, row = (values[(i - 1) % size], values[i], values[(i + 1) % size]), out[i]
+        row[0] = _weighted(rows, size - 1, 0, 1, weights)
+        for j in range(size - 2):
+            row[j + 1] = _weighted(rows, j, j + 1, j + 2, weights)
+        row[size - 1] = _weighted(rows, size - 2, size - 1, 0, weights)
+    return out
 
 
 @kernel(**_OPTIONS)

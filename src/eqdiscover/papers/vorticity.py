@@ -8,6 +8,7 @@ and time advances by the third-order Runge-Kutta scheme of Shu and Osher.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import Any
 
 import numba
@@ -105,8 +106,17 @@ def wavenumbers(size: int) -> tuple[Array, Array]:
 
 
 def energy_spectrum(w: Array) -> Array:
-    """The kinetic energy per unit area in the shells k = 1, 2, ... that the grid holds whole."""
-    numbers = np.fft.fftfreq(len(w), 1 / len(w))
-    k = np.hypot(numbers[:, None], numbers)
-    energy = np.abs(fft.fft2(w, norm="forward")) ** 2 / (2 * np.maximum(k, 1) ** 2)
-    return np.bincount(k.round().astype(int).ravel(), energy.ravel())[1 : len(w) // 2]
+    """The kinetic energy per unit area in each shell."""
+    return shell_sums(np.abs(fft.fft2(w, norm="forward") / np.maximum(_radii(len(w)), 1)) ** 2 / 2)
+
+
+def shell_sums(modes: Array) -> Array:
+    """Sums over the shells k = 1, 2, ... that the grid holds whole, from the layout of `fft2`."""
+    shells = _radii(len(modes)).round().astype(int)
+    return np.bincount(shells.ravel(), modes.ravel())[1 : len(modes) // 2]
+
+
+@lru_cache
+def _radii(size: int) -> Array:
+    numbers = np.fft.fftfreq(size, 1 / size)
+    return np.hypot(numbers[:, None], numbers)

@@ -7,7 +7,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.model.parser import parse
 from eqdiscover.papers.turbulence import Kraichnan
 from eqdiscover.papers.turbulence.dns import cut_off, random_vorticity
-from eqdiscover.papers.turbulence.filters import CutOff, Gaussian
+from eqdiscover.papers.turbulence.filters import CutOff, Gaussian, SpectralGaussian
 from eqdiscover.papers.turbulence.les import run_les
 from eqdiscover.papers.vorticity import Flow, energy_spectrum, nodes
 
@@ -32,7 +32,7 @@ def test_filters_have_their_transfer_functions():
     np.testing.assert_allclose(Gaussian(flow).resolved(low), gain * low[::2, ::2], atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", [CutOff, Gaussian])
+@pytest.mark.parametrize("kind", [CutOff, SpectralGaussian])
 def test_kernels_of_a_single_wave(kind):
     flow, w = Flow(64, 1.0), 2 * np.sin(X + Y)
     expected = {
@@ -47,15 +47,15 @@ def test_kernels_of_a_single_wave(kind):
 
 
 def test_les_runs_the_closure_that_it_is_given():
-    chosen, start = CutOff(Flow(32, 1.0)), np.sin(X + 2 * Y)[::2, ::2]
-    closed = run_les(parse("0.02*(w_xx + w_yy)"), chosen, start, 100.0, 1.0)
-    viscous = run_les(parse("0"), chosen, start, 1 / 0.03, 1.0)
+    start = np.sin(X + 2 * Y)[::2, ::2]
+    closed = run_les(parse("0.02*(w_xx + w_yy)"), CutOff(Flow(32, 100.0)), start, 1.0)
+    viscous = run_les(parse("0"), CutOff(Flow(32, 1 / 0.03)), start, 1.0)
     np.testing.assert_allclose(closed.w, viscous.w, atol=1e-12)
 
 
 def test_an_unstable_les_is_reported_as_such():
     start = random_vorticity(32, np.random.default_rng(0))
-    run = run_les(parse("-0.01*smagorinsky*w_xx"), CutOff(Flow(32, 1.0)), start, 4000.0, 1.0)
+    run = run_les(parse("-0.01*smagorinsky*w_xx"), CutOff(Flow(32, 4000.0)), start, 1.0)
     assert run.unstable_at < 0.5
     assert run.spectrum_error(start) is None
 
@@ -72,16 +72,28 @@ def test_smagorinsky_wins_poorly_and_helps_the_les(command):
 
 
 def test_gaussian_filter_gives_the_gradient_model(command):
-    (result,) = command("problem=kraichnan_gaussian", *SMALL)[2].values()
+    library = "library.variables=[w_xx,w_yy,w_xy,psi_xx,psi_yy,psi_xy]", "library.max_terms=4"
+    arguments = "problem=kraichnan", "problem.filter=gaussian", *library
+    (result,) = command(*arguments, *SMALL)[2].values()
     found = {term["term"]: term["coefficient"] for term in result["equations"][0]["terms"]}
     signs = {"psi_xx*w_xy": 1, "psi_yy*w_xy": -1, "psi_xy*w_yy": 1, "psi_xy*w_xx": -1}
     for term, sign in signs.items():
         assert found[term] == pytest.approx(sign * (4 * np.pi / 64) ** 2 / 12, rel=0.25)
-    assert result["details"]["les"]["unseen_correlation"] > 0.9
+    assert result["details"]["les"]["correlation"] > 0.9
     assert "with_smagorinsky" in result["details"]["les"]
 
 
-@pytest.mark.parametrize("change", [{"size": 100}, {"filter": "box"}, {"reynolds": 0.0}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"size": 100},
+        {"filter": "box"},
+        {"reynolds": 0.0},
+        {"criterion": "eye"},
+        {"window": 0.0},
+        {"unseen_flows": 0},
+    ],
+)
 def test_bad_settings_are_refused(change):
     with pytest.raises(UserError, match="problem"):
         Kraichnan(**change)

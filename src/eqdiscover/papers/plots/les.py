@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from eqdiscover.papers.turbulence.les import LABELS, ClosureTest
+from eqdiscover.papers.turbulence.scores import LABELS, ClosureTest
 from eqdiscover.papers.vorticity import energy_spectrum
 from eqdiscover.report.plots.fields import field_rows
 
