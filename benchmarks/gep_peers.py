@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from eqdiscover import pipeline
 from eqdiscover.arrays import Array
+from eqdiscover.cli import experiments
 from eqdiscover.configuration import component, settings_from
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.features.table import TableFeatures
@@ -83,6 +84,7 @@ def gep_unaided(task: Task) -> Outcome:
 
 def solve(*overrides: str) -> Result:
     """What `discover method=gep` finds with these further settings."""
+    experiments.register()
     with initialize_config_module("eqdiscover.conf", version_base="1.3"):
         config = compose("config", ["method=gep", "simulate=false", *overrides])
         keys = OmegaConf.to_container(config, resolve=True)

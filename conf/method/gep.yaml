@@ -1,6 +1,6 @@
 _target_: eqdiscover.methods.gep.Gep
 constants: fitted  # or evolved, the paper's algorithm
-functions: [add, sub, mul, div, sin, cos, exp, log, tanh, abs, sqrt, square, power]
+functions: [add, sub, mul, div, sin, cos, exp, log, tanh, asin, acos, atan, abs, sqrt, square, power]
 terminals: null  # expressions to build from; by default library.variables
 linker: add  # what joins the genes: add, sub, mul or div
 head_length: 12

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eqdiscover.methods.gep import forms, neighbours
+from eqdiscover.methods.gep import forms, pruning
 from eqdiscover.methods.gep.elementary import exponential, hyperbolic_tangent, sine_and_cosine
 from eqdiscover.methods.gep.forms import ONE, add, apply, divide, multiply
 
@@ -31,7 +31,7 @@ def test_a_product_is_multiplied_out_only_where_no_constant_is_copied():
 
 def test_simpler_forms_lack_a_factor_a_function_or_a_summand():
     (term,) = multiply(X, apply("exp", add(X, Y)))
-    simpler = set(neighbours.simpler(term))
+    simpler = set(pruning.simpler(term))
     assert {X, apply("exp", add(X, Y)), multiply(X, apply("exp", Y))} <= simpler
     assert multiply(X, add(X, Y)) in simpler
 

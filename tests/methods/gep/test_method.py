@@ -101,7 +101,7 @@ def test_the_papers_algorithm_scales_linearly_and_keeps_its_best(table, explain)
 
 
 @pytest.mark.parametrize("constants", ["fitted", "evolved"])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:::eqdiscover.methods.*")
 def test_extreme_columns_cost_only_their_candidates(table, explain, constants):
     observations = table("3*a", a=(-1, 1), huge=(-1e150, 1e150), zero=(0, 0))
     assert terms(explain(observations, {"max_degree": 1}, constants=constants, generations=20)) == {

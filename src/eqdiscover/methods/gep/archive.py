@@ -1,9 +1,11 @@
 """The front that all runs share, confirmed on more rows than any one run sees."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from eqdiscover.methods.base import Candidate
+import sympy
+
+from eqdiscover.methods.gep.audit import Audit
 from eqdiscover.methods.gep.exclusion import Exclusion
 from eqdiscover.methods.gep.fitting import NOTHING, Fit, Fitter, Front, Part
 from eqdiscover.methods.gep.forms import Sum
@@ -14,22 +16,22 @@ from eqdiscover.methods.gep.table import Table
 FIRST_ROWS = 1024
 GROWTH = 16
 PRICE = 0.05  # the most that a unit of size must gain, in log error
-CHANCE = 8.0  # and the least, in chi-squared
+CHANCE = 5.0  # and the least, in chi-squared
 SHARE = 0.03  # between those, this much of what can be explained
 PROGRESS = 0.015  # the same share, where it only decides whether to go on
 FAINT = 0.5  # a fit that leaves more than this unexplained is only a best attempt
 FAINT_GAIN = 1.1  # which must explain this many times more for each further unit of size
-EXACT = 1e-11
+EXACT = 1e-19
 NEARLY_EXACT = 1e-4
-RUNNERS_UP = 3
-RUNNER_UP_MARGIN = 2.5  # in units of size
+RUNNERS_UP = 5
+TIE = 4
+ROUND = 0.05
+RUNNER_UP_MARGIN = 6  # in units of size
 
 
 class Archive:
-    """`is_exact` tells whether terms explain the data down to its numerical error."""
-
-    def __init__(self, table: Table, max_terms: int, is_exact: Callable[[Candidate], bool]) -> None:
-        self._table, self._max_terms, self._is_exact = table, max_terms, is_exact
+    def __init__(self, table: Table, max_terms: int, audit: Audit) -> None:
+        self._table, self._max_terms, self._audit = table, max_terms, audit
         self.allowed = Exclusion(table)
         self._front = Front()
         self._exact: dict[Fit, bool] = {}
@@ -49,12 +51,15 @@ class Archive:
                     self._by_form[_form(fit)] = fit
         # The price of size follows what can be explained, or a faint signal could never pay it.
         explained = -math.log(self._front.fits()[-1].error + EXACT)
-        self.fitter.price = max(min(PRICE, SHARE * explained), CHANCE / self.rows)
+        # Errors of derivatives do not average out over the rows, as those of a table do.
+        systematic = 0 if self._audit.has_independent_rows else min(PRICE, SHARE * explained)
+        self.fitter.price = max(systematic, CHANCE / self.rows)
 
-    def grow(self) -> None:
+    def grow(self) -> bool:
         """Confirm on more rows from now on, if there are more. They can show a fainter signal."""
-        if self.rows < len(self._table):
+        if has_more := self.rows < len(self._table):
             self._use_rows(GROWTH * self.rows)
+        return has_more
 
     def fits(self) -> list[Fit]:
         """The front up to its cheapest fit, or to its first exact one: the rest fit only errors."""
@@ -79,19 +84,21 @@ class Archive:
         cheapest = min(self.fits(), key=lambda fit: fit.cost(price))
         return cheapest if cheapest.cost(price) < earlier.cost(price) - price / 2 else earlier
 
-    def runners_up(self) -> list[Fit]:
-        """The cheapest fits with inner constants that are off the front, and about as small."""
-        front, price = self.fits(), self.fitter.price
-        best, seen = front[-1], set(map(_form, front))
-        close = [
-            fit
-            for form, fit in self._by_form.items()
-            if form not in seen
-            and any(part.constants for part in fit.parts)
-            and fit.size <= best.size + 1
-            and fit.cost(price) < best.cost(price) + RUNNER_UP_MARGIN * price
-        ]
-        return sorted(close, key=lambda fit: fit.cost(price))[:RUNNERS_UP]
+    def runners_up(self) -> list[Formula]:
+        """The formulas off the front that are cheapest once their round constants come free."""
+        price, seen = self.fitter.price, set(map(_form, self.fits()))
+        bar = self.best().cost(price / 2) + RUNNER_UP_MARGIN * price
+        close = [fit for form, fit in self._by_form.items() if form not in seen]
+        close = sorted(
+            (fit for fit in close if fit.cost(price / 2) < bar), key=lambda fit: fit.cost(price / 2)
+        )
+
+        def cost(entry: Formula) -> float:
+            return math.log(entry.error + EXACT) + price * (entry.size / 4 + 2 * _unknowns(entry))
+
+        limit = min(map(cost, self.formulas([self.best()])), default=0) + TIE * price
+        ranked = sorted(self.formulas(close[: 8 * RUNNERS_UP]), key=cost)
+        return [entry for entry in ranked[:RUNNERS_UP] if cost(entry) < limit]
 
     def formulas(self, fits: Iterable[Fit]) -> list[Formula]:
         entries = (formula(fit, self._table, self._norm) for fit in fits)
@@ -101,7 +108,7 @@ class Archive:
         for fit in self.fits():
             if EXACT <= fit.error < NEARLY_EXACT and fit not in self._exact:
                 entry = formula(fit, self._table, self._norm)
-                self._exact[fit] = entry is not None and self._is_exact(entry.terms)
+                self._exact[fit] = entry is not None and self._audit.explains(entry.terms)
             if fit.error < EXACT or self._exact.get(fit):
                 return True
         return False
@@ -122,3 +129,9 @@ def _form(fit: Fit) -> Sum:
 
 def _outweighs(smaller: Fit, larger: Fit) -> bool:
     return (1 - smaller.error) * FAINT_GAIN ** (larger.size - smaller.size) > 1 - larger.error
+
+
+def _unknowns(entry: Formula) -> int:
+    """The coefficients, and the inner constants that are near neither 0 nor 1."""
+    numbers = [abs(float(n)) for term in entry.terms for n in term.atoms(sympy.Float)]
+    return len(entry.terms) + sum(min(number, abs(number - 1)) > ROUND for number in numbers)

@@ -12,12 +12,12 @@ from eqdiscover.arrays import Array
 from eqdiscover.methods.gep import forms
 from eqdiscover.methods.gep.fitting import Fitter, Part, values
 from eqdiscover.methods.gep.forms import Term
-from eqdiscover.methods.gep.least_squares import FLOOR
 
 CAPACITY = 200
 BEAMS = ((64, 128), (CAPACITY, 16))  # how many of the simplest terms, and how wide a search
 MOST_TERMS = 12
 BLOCK = 2048
+FLOOR = 1e-12  # the least error that a Gram matrix can show
 _FINGERPRINTS = np.random.default_rng(0).integers(2**56, size=CAPACITY)
 
 

@@ -1,7 +1,6 @@
 """Keeping excluded terms out, however a gene spells them."""
 
-import numpy as np
-
+from eqdiscover.arrays import Array
 from eqdiscover.methods.gep.fitting import Part, values
 from eqdiscover.methods.gep.forms import Term, is_monomial
 from eqdiscover.methods.gep.symbolic import expression
@@ -35,8 +34,12 @@ class Exclusion:
 
     def _is_disguise(self, part: Part) -> bool:
         column = values(part, self._columns)
-        with np.errstate(all="ignore"):
-            return any(
-                (column @ other) ** 2 > (1 - DISGUISE) * (column @ column) * (other @ other)
-                for other in self._excluded
-            )
+        return any(
+            _are_parallel(column, other)
+            or _are_parallel(column - column.mean(), other - other.mean())
+            for other in self._excluded
+        )
+
+
+def _are_parallel(first: Array, second: Array) -> bool:
+    return bool((first @ second) ** 2 > (1 - DISGUISE) * (first @ first) * (second @ second))

@@ -1,28 +1,30 @@
-"""Evolution with fitted constants: short runs from fresh populations, which share one front.
+"""The search with fitted constants: runs of evolution and growths of trees, which share one front.
 
-Each run has its own small sample of rows. Every decision rests on counts of generations, so a
+Each has its own small sample of rows. Every decision rests on counts of generations, so a
 seed gives one result however busy the machine is.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 import sympy
 
-from eqdiscover.methods.gep.archive import FAINT, PRICE, Archive
+from eqdiscover.methods.gep.archive import FAINT, FIRST_ROWS, PRICE, Archive
 from eqdiscover.methods.gep.audit import Audit
 from eqdiscover.methods.gep.bank import Bank
-from eqdiscover.methods.gep.climbing import Climber
 from eqdiscover.methods.gep.expressing import Expresser
-from eqdiscover.methods.gep.fitting import Fitter, Front, Part
+from eqdiscover.methods.gep.fitting import NOTHING, Fit, Fitter, Front, Part
 from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import Breeder, Chromosome
 from eqdiscover.methods.gep.grafting import Grafter
+from eqdiscover.methods.gep.growth import Grower
 from eqdiscover.methods.gep.least_squares import FLOOR
 from eqdiscover.methods.gep.options import Options
+from eqdiscover.methods.gep.pruning import pruned
+from eqdiscover.methods.gep.rounding import Rounder
 from eqdiscover.methods.gep.search import Formula, Generation
 from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
@@ -32,7 +34,10 @@ MOST_ROWS = 4096
 CLOSE = 1e-8  # as near as the data of a simulation tends to get
 STALL = 3
 LONGEST_RUN = 15
-CLIMBING_MONOMIALS = 30
+RUNS_PER_GROWTH = 4
+ROUNDED = 4  # of each beam
+GROWTH_EFFORT = 2  # generations that take as long as growing one tree
+FAINT_EFFORT = 20  # what a faint signal gets before it is looked for in more rows
 POOL = 200
 
 # Long sums and waves can mimic anything smooth, and crowd out a product or a quotient that is
@@ -47,6 +52,17 @@ FAMILIES = (
     ("sqrt", "square", "power"),
     ("tanh", "log", "abs", "square"),
 )
+# So do the growths, each with its functions, the width of its beam and its number of steps.
+GROWTHS = (
+    (tuple(FUNCTIONS), 6, 1),
+    (("sqrt", "asin", "acos", "atan"), 6, 3),
+    (("sin", "sqrt"), 6, 3),
+    (("exp", "tanh", "log"), 6, 3),
+    (("square", "sqrt", "exp"), 6, 4),
+    (tuple(FUNCTIONS), 6, 4),
+    (("sqrt",), 6, 5),
+)
+REGROWTH = (tuple(FUNCTIONS), 2, 2)  # from the best formula so far
 
 
 class FittedSearch:
@@ -56,15 +72,15 @@ class FittedSearch:
         self._options, self._table, self._audit, self._rng = options, table, audit, rng
         self._max_terms = audit.question.max_terms or UNLIMITED
         self._breeders = [Breeder(_within(f, options), len(table.terminals)) for f in FAMILIES]
-        self._bank, self._archive = Bank(), Archive(table, self._max_terms, audit.explains)
-        self._climbed: set[tuple[Part, ...]] = set()
+        self._bank, self._archive = Bank(), Archive(table, self._max_terms, audit)
+        self._functions = _spelled(options.functions)
         self._effort = 0.0  # in generations, where one on many rows counts for several
 
     def generations(self) -> Iterator[Generation]:
         archive = self._archive
         gained, record, audit_at = 0.0, archive.best(), self._options.patience / 2
-        for run in count():
-            yield from self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
+        for stage in self._stages():
+            yield from stage
             if (leader := archive.leader(record)) is not record:
                 gained, record = self._effort, leader
             if self._effort >= min(gained + self._patience(), self._options.generations):
@@ -73,15 +89,49 @@ class FittedSearch:
                 audit_at *= 2
                 if self._is_down_to_noise():
                     return
-            if run % 2 and archive.best().error > FAINT and archive.rows < len(self._table):
-                archive.grow()
+            if self._effort > FAINT_EFFORT and archive.best().error > FAINT and archive.grow():
                 record = archive.best()
+
+    def _stages(self) -> Iterator[Iterable[Generation]]:
+        """Runs of evolution and steps of growth, between which the search may stop."""
+        resumed = NOTHING
+        for run in count():
+            yield self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
+            turn, place = divmod(run, RUNS_PER_GROWTH)
+            if not self._can_grow():
+                continue
+            if place == 0:
+                yield from self._growth(*GROWTHS[turn % len(GROWTHS)])
+            elif place == RUNS_PER_GROWTH // 2 and self._archive.best() != resumed:
+                resumed = self._archive.best()
+                yield from self._growth(*REGROWTH, resumed)
+
+    def _can_grow(self) -> bool:
+        """A power law needs products and quotients, and a faint signal more rows than it gets."""
+        is_clear = self._archive.rows <= FIRST_ROWS or self._archive.best().error < FAINT
+        return is_clear and self._functions >= {"add", "mul", "div"}
+
+    def _growth(
+        self, family: Sequence[str], width: int, steps: int, start: Fit | None = None
+    ) -> Iterator[list[Generation]]:
+        """Grow trees from power laws or from a fit, and confirm the best of each step."""
+        columns, target, _ = self._table.scaled(slice(FIRST_ROWS))
+        fitter = replace(self._archive.fitter, columns=columns, target=target)
+        rounder = Rounder(self._table, fitter, self._functions)
+        grower = Grower(self._table, self._functions & {*family, "mul", "div"}, self._rng)
+        roots = grower.resumed(start) if start else grower.roots()
+        for beam in grower.levels(roots, width, steps):
+            for state in beam[:ROUNDED]:
+                self._archive.confirm(fit.parts for fit in rounder.fits(state.formula()))
+            self._effort += GROWTH_EFFORT * len(beam)
+            errors = sorted(state.error for state in beam)
+            yield [Generation(errors[0], errors[len(errors) // 2], self._archive.best().error)]
 
     def front(self) -> list[Formula]:
         return self._archive.formulas(self._archive.fits())
 
     def runners_up(self) -> list[Formula]:
-        return self._archive.formulas(self._archive.runners_up())
+        return self._archive.runners_up()
 
     def pool(self) -> list[sympy.Expr]:
         """The products that genes have expressed, as far as the library vouches for them."""
@@ -133,20 +183,12 @@ class FittedSearch:
                 grafter.mutate(child)
 
     def _harvest(self, fitter: Fitter, front: Front) -> None:
-        """Confirm a run's front, what climbing makes of it, and the best sums in the bank."""
-        archive, monomials = self._archive, self._bank.simplest(CLIMBING_MONOMIALS)
-        climber = Climber(fitter, monomials, self._options.functions, self._rng.random())
-        fits = front.fits()
-        for start in dict.fromkeys([front.best(fitter.price), front.best(8 * fitter.price)]):
-            fits += climber.climb(start)
+        """Confirm a run's front, what pruning leaves of it, and the best sums in the bank."""
+        archive = self._archive
+        starts = dict.fromkeys([front.best(fitter.price), front.best(8 * fitter.price)])
+        fits = [*front.fits(), *(pruned(start, fitter) for start in starts)]
         archive.confirm(fit.parts for fit in fits)
         archive.confirm(self._bank.sums(archive.fitter, archive.best().parts))
-        parts = archive.best().parts
-        if len(parts) > fitter.max_terms and parts not in self._climbed:
-            self._climbed.add(parts)
-            roomy = replace(fitter, max_terms=self._max_terms)
-            steps = replace(climber, fitter=roomy).climb(roomy.fit(parts))
-            archive.confirm(fit.parts for fit in steps)
 
 
 def _score(chromosome: Chromosome, expresser: Expresser, front: Front) -> float:
@@ -160,3 +202,9 @@ def _score(chromosome: Chromosome, expresser: Expresser, front: Front) -> float:
 def _within(family: Sequence[str], options: Options) -> Options:
     kept = [name for name in options.functions if name in family or FUNCTIONS[name].arity == 2]
     return replace(options, functions=kept or options.functions)
+
+
+def _spelled(functions: Sequence[str]) -> set[str]:
+    """The functions, and those that a fitted constant makes of them."""
+    twins = {"sub": "add", "cos": "sin", "power": "sqrt", "mul": "square"}
+    return {*functions, *(twins.get(name, name) for name in functions)}

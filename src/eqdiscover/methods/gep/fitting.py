@@ -12,16 +12,16 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.methods.gep import forms, least_squares
 from eqdiscover.methods.gep.forms import CACHE, Term
-from eqdiscover.methods.gep.interpreter import POWER, program, run
+from eqdiscover.methods.gep.interpreter import program, trace
 from eqdiscover.methods.gep.least_squares import FLOOR
 from eqdiscover.methods.gep.starts import starting_draws
 
-LARGEST_TERM = 32
+LARGEST = 38  # the size of a formula with inner constants. Longer ones only approximate.
 # Terms far larger than the target must cancel, as in 1e6*(1 - cos(0.001*x)). That is a polynomial
 # in disguise, and is charged extra size.
 MOST_STRAIN = 30.0
 STRAIN_SIZE = 5
-_NO_DRAWS = starting_draws(0.0, 1)
+NO_DRAWS = starting_draws(0.0, 1)
 
 
 class Part(NamedTuple):
@@ -84,10 +84,10 @@ class Fitter:
     steps: int = 10
     tolerance: float = 0.02
 
-    def fit(self, parts: Iterable[Part], draws: Array = _NO_DRAWS) -> Fit:
+    def fit(self, parts: Iterable[Part], draws: Array = NO_DRAWS) -> Fit:
         """Fit the parts together, keeping only those that are worth their size."""
         ordered = sorted((forms.size(part.term), part) for part in parts)
-        ordered = [entry for entry in ordered if entry[0] <= LARGEST_TERM]
+        ordered = [entry for entry in ordered if entry[0] <= LARGEST]
         if not ordered:
             return NOTHING
         codes = [program(part.term).code for _, part in ordered]
@@ -111,6 +111,8 @@ class Fitter:
         if 2 * sum(1 + len(part.constants) for part in kept) > len(self.target):
             return NOTHING  # so many unknowns could pass through any few rows
         size = sum(forms.size(part.term) for part in kept) + STRAIN_SIZE * (strain > MOST_STRAIN)
+        if size > LARGEST and any(part.constants for part in kept):
+            return NOTHING
         return Fit(kept, tuple(filter(None, weights.tolist())), error, size)
 
 
@@ -125,12 +127,7 @@ def _kept(parts: list[Part], constants: list[float], weights: list[float]) -> tu
 
 def values(part: Part, columns: Array) -> Array:
     """A fitted part at each row."""
-    code = program(part.term).code
-    constants = np.zeros(len(code))
-    constants[code[:, 0] <= POWER] = part.constants
-    nodes, slopes = np.empty((2, len(code), columns.shape[1]))
-    run(code, (0, len(code)), constants, constants, columns, nodes, slopes)
-    return nodes[-1]
+    return trace(program(part.term).code, part.constants, columns)[1][-1]
 
 
 class Front:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 CACHE = 1 << 15
 ALGEBRAIC = ("terminal", "sum")
+KINDS = ("sin", "exp", "log", "tanh", "asin", "acos", "atan", "abs", "power")
 
 
 class Factor(NamedTuple):
@@ -34,6 +35,13 @@ def terminal(column: int) -> Sum:
 def is_monomial(term: Term) -> bool:
     """Whether the term is a product of powers of terminals, and so has no inner constant."""
     return all(factor.kind == "terminal" for factor in term)
+
+
+def functions_of(term: Term) -> set[str]:
+    """The functions that a term needs, besides arithmetic."""
+    own = {factor.kind for factor in term if factor.kind not in ALGEBRAIC}
+    own.update("sqrt" for factor in term if factor.power % 1)
+    return own.union(*(functions_of(summand) for factor in term for summand in factor.argument))
 
 
 @lru_cache(maxsize=CACHE)
@@ -135,7 +143,7 @@ OPERATIONS: dict[str, Callable[..., Sum]] = {
     "square": partial(raised, power=2),
     "sqrt": partial(raised, power=0.5),
     "cos": partial(apply, "sin"),
-    **{kind: partial(apply, kind) for kind in ("sin", "exp", "log", "tanh", "abs", "power")},
+    **{kind: partial(apply, kind) for kind in KINDS},
 }
 
 

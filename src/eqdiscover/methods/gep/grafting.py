@@ -14,6 +14,7 @@ from eqdiscover.methods.gep.genetics import Breeder, Chromosome, Primitive, Tree
 # How often each function is grafted, relative to the others.
 _SHARES = {"mul": 4.0, "div": 2.0, "add": 1.5, "sub": 0.5, "exp": 2.5, "sin": 1.25, "cos": 1.25}
 _SHARES |= {"power": 1.0, "square": 1.0, "sqrt": 0.5, "log": 0.5, "tanh": 0.7, "abs": 0.2}
+_SHARES |= {"asin": 0.1, "acos": 0.1, "atan": 0.2}
 
 
 class _Urn:

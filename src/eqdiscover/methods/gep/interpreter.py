@@ -6,6 +6,7 @@ of their nodes.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,11 +22,14 @@ from eqdiscover.methods.gep.elementary import (
 )
 from eqdiscover.methods.gep.forms import CACHE, ONE, Factor, Sum, Term
 
-WEIGHT, SHIFT, POWER, UNIT, LOAD, ADD, MULTIPLY, RAISE, SIN, EXP, LOG, TANH, ABS = range(13)
-"""The first three hold a constant. The setting of LOAD is a column, that of RAISE twice the
-exponent, and that of WEIGHT and SHIFT the operation that their sum goes into."""
+WEIGHT, SHIFT, EXPONENT, POWER, UNIT, LOAD, ADD, MULTIPLY, RAISE = range(9)
+"""The first four hold a constant. EXPONENT adds its multiple of a column of logarithms. Its setting
+and that of LOAD is a column, that of RAISE twice the exponent, and that of WEIGHT and SHIFT the
+operation that their sum goes into."""
+SIN, EXP, LOG, TANH, ABS, ASIN, ACOS, ATAN = range(9, 17)
 
-_OPERATIONS = {"sin": SIN, "exp": EXP, "log": LOG, "tanh": TANH, "abs": ABS, "power": POWER}
+OPERATIONS = {"sin": SIN, "exp": EXP, "log": LOG, "tanh": TANH, "abs": ABS, "power": POWER}
+OPERATIONS |= {"asin": ASIN, "acos": ACOS, "atan": ATAN}
 
 Role = tuple[str, Term | None, Sum]
 """What a constant does: its function, the summand that it weighs, and the whole argument."""
@@ -38,7 +42,7 @@ class Program(NamedTuple):
 
 @lru_cache(maxsize=CACHE)
 def program(term: Term) -> Program:
-    writer = _Writer()
+    writer = Writer()
     writer.term(term)
     return Program(np.array(writer.code, dtype=np.int64), tuple(writer.roles))
 
@@ -48,7 +52,7 @@ def is_weighted(factor: Factor) -> bool:
     return len(factor.argument) > 1 or factor.kind not in ("power", "abs")
 
 
-class _Writer:
+class Writer:
     def __init__(self) -> None:
         self.code: list[tuple[int, int, int]] = []
         self.roles: list[Role] = []
@@ -74,13 +78,13 @@ class _Writer:
             self.term(factor.argument[0])
         if factor.kind == "power":
             self.roles.append(("power", None, factor.argument))
-        if factor.kind in _OPERATIONS:
-            self.emit(_OPERATIONS[factor.kind])
+        if factor.kind in OPERATIONS:
+            self.emit(OPERATIONS[factor.kind])
         if factor.power != 1:
             self.emit(RAISE, round(2 * factor.power))
 
     def argument(self, factor: Factor) -> None:
-        left, purpose = None, _OPERATIONS.get(factor.kind, ADD)
+        left, purpose = None, OPERATIONS.get(factor.kind, ADD)
         for summand in filter(None, factor.argument):
             self.term(summand)
             self.roles.append((factor.kind, summand, factor.argument))
@@ -89,6 +93,15 @@ class _Writer:
         if ONE in factor.argument:
             self.roles.append((factor.kind, ONE, factor.argument))
             self.emit(SHIFT, purpose)
+
+
+def trace(code: Array, given: Sequence[float], columns: Array) -> tuple[Array, Array, Array]:
+    """The constants, values and slopes at each row of a program, given its constants in order."""
+    constants = np.zeros(len(code))
+    constants[code[:, 0] <= POWER] = given
+    nodes, slopes = np.empty((2, len(code), columns.shape[1]))
+    run(code, (0, len(code)), constants, constants, columns, nodes, slopes)
+    return constants, nodes, slopes
 
 
 @compiled
@@ -125,6 +138,10 @@ def run(
         elif operation == SHIFT:
             for i in range(count):
                 out[i] = constant + left[i]
+        elif operation == EXPONENT:
+            for i in range(count):
+                slope[i] = columns[setting, i]
+                out[i] = left[i] + constant * slope[i]
         elif operation == ADD:
             for i in range(count):
                 out[i] = left[i] + right[i]
@@ -155,6 +172,13 @@ def _function(operation: int, constant: float, x: Array, out: Array, slope: Arra
     elif operation == LOG:
         for i in range(len(x)):
             out[i], slope[i] = math.log(x[i]) if x[i] > 0 else math.nan, 1 / x[i]
+    elif operation == ATAN:
+        for i in range(len(x)):
+            out[i], slope[i] = math.atan(x[i]), 1 / (1 + x[i] * x[i])
+    elif operation in (ASIN, ACOS):
+        sign, start = (1.0, 0.0) if operation == ASIN else (-1.0, math.pi / 2)
+        for i in range(len(x)):
+            out[i], slope[i] = start + sign * math.asin(x[i]), sign / math.sqrt(1 - x[i] * x[i])
     else:  # a fitted power, whose slope holds the logarithm; zero is a base like any other
         for i in range(len(x)):
             slope[i] = math.log(max(x[i], 1e-300)) if x[i] >= 0 else math.nan
@@ -205,7 +229,7 @@ def _starting_value(operation: int, purpose: int, draw: float, x: Array) -> floa
     return (draw + 1) / math.sqrt(square)
 
 
-@helper
+@compiled
 def differentiate(
     code: Array,
     rows: tuple[int, int],
@@ -229,6 +253,10 @@ def differentiate(
             for i in range(count):
                 left[i] = own[i] * constant
                 own[i] *= x[i]
+        elif operation == EXPONENT:
+            for i in range(count):
+                left[i] = own[i]
+                own[i] *= slope[i]
         elif operation in (SHIFT, ADD):
             for i in range(count):
                 left[i] = right[i] = own[i]

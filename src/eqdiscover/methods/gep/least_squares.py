@@ -14,7 +14,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.methods.gep.elementary import compiled, helper
 from eqdiscover.methods.gep.interpreter import POWER, differentiate, run
 
-FLOOR = 1e-12
+FLOOR = 1e-20
 """Errors below this are rounding, and count as equal."""
 _DEPENDENT = 1e-13
 
@@ -128,8 +128,10 @@ def _choose_start(m: Model, k: int, starts: Array) -> None:
 
 
 @helper
-def _normal_equations(m: Model, rows: Array, adjoints: Array, normal: Array) -> int:
-    """The Gauss-Newton system, with its right side last, for the constants listed in `rows`."""
+def _normal_equations(
+    m: Model, rows: Array, adjoints: Array, normal: Array, gradient: Array
+) -> int:
+    """The Gauss-Newton system for the constants listed in `rows`."""
     terms, count = len(m.active), 0
     for k in range(terms):
         known = count
@@ -150,15 +152,19 @@ def _normal_equations(m: Model, rows: Array, adjoints: Array, normal: Array) -> 
         for b in range(a):
             normal[a, b] = normal[b, a] = _dot(column, adjoints[rows[b]])
         normal[a, a] = after + 1e-14 * before + 1e-300  # a weight may make a constant redundant
-        normal[a, count] = _dot(column, m.basis[terms])
+        gradient[a] = _dot(column, m.basis[terms])
     return count
 
 
 @helper
-def _damped_step(normal: Array, count: int, damping: float, step: Array) -> None:
-    system = normal.copy()
+def _take_step(m: Model, rows: Array, normal: Array, gradient: Array, damping: float) -> float:
+    """Move the constants by the solution of the damped system, and give the error there."""
+    count = len(rows)
+    system, step = np.empty((count, count + 1)), np.empty(count)
     for a in range(count):
+        _copy(normal[a, :count], system[a])
         system[a, a] *= 1 + damping
+        system[a, count] = gradient[a]
     for a in range(count):
         for b in range(a + 1, count):
             ratio = system[b, a] / system[a, a]
@@ -169,26 +175,32 @@ def _damped_step(normal: Array, count: int, damping: float, step: Array) -> None
         for b in range(a + 1, count):
             rest -= system[a, b] * step[b]
         step[a] = rest / system[a, a]
+        m.constants[rows[a]] += step[a]
+    return _reevaluate(m) if math.isfinite(_dot(step, step)) else math.inf
 
 
 @helper
 def _descend(m: Model, steps: int, tolerance: float) -> float:
     """Levenberg-Marquardt, until a step gains less than `tolerance` of the error."""
     error, damping, width = _solve_weights(m, np.bool_(False)), 1e-3, len(m.code)
-    adjoints, normal = np.empty(m.values.shape), np.empty((width, width + 1))
-    rows, step, accepted = np.empty(width, np.int64), m.constants.copy(), m.constants.copy()
+    adjoints, normal = np.empty(m.values.shape), np.empty((width, width))
+    rows, accepted = np.empty(width, np.int64), m.constants.copy()
+    gradient, correction = np.empty(width), np.empty(width)
     count, moved = 0, True
     for _ in range(steps):
         if moved:
-            count = _normal_equations(m, rows, adjoints, normal)
+            count = _normal_equations(m, rows, adjoints, normal, gradient)
         if count == 0 or error < 1e-3 * FLOOR:
             break
-        _damped_step(normal, count, damping, step)
-        for a in range(count):
-            m.constants[rows[a]] = accepted[rows[a]] + step[a]
-        trial = _reevaluate(m) if math.isfinite(_dot(step[:count], step[:count])) else math.inf
+        _copy(accepted, m.constants)
+        trial = _take_step(m, rows[:count], normal, gradient, damping)
+        if 0.5 * error < trial < math.inf:
+            # The step has left a curved valley. A second one with the same Jacobian goes back in.
+            for a in range(count):
+                correction[a] = _dot(adjoints[rows[a]], m.basis[len(m.active)])
+            trial = _take_step(m, rows[:count], normal, correction, damping)
         moved = trial < error
-        damping = max(damping / 8, 1e-10) if moved else max(damping * 10, 1e-4)
+        damping = max(damping / 8, 1e-14) if moved else damping * 10
         if moved:
             _copy(m.constants, accepted)
             error, previous = trial, error

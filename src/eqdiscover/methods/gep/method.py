@@ -37,7 +37,7 @@ class Gep(Options):
             return Proposal((question.terms,))
         with importing():
             from eqdiscover.methods.gep.genetics import seeded
-        with seeded(rng):
+        with seeded(rng), np.errstate(all="ignore"):  # a candidate may overflow
             search = self._search(features, question, rng)
             history, stop = self._evolve(search)
         front = tuple(search.front()) or (Formula((), (), 0, 1.0),)

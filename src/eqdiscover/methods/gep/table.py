@@ -62,6 +62,11 @@ class Table:
     def scales(self) -> Array:
         return np.array([root_mean_square(column) for column in self.columns])
 
+    @cached_property
+    def positive(self) -> tuple[int, ...]:
+        """The columns that can take any exponent."""
+        return tuple(np.flatnonzero(self.columns.min(axis=1) > 0).tolist())
+
     def scaled(self, rows: Array | slice) -> tuple[Array, Array, float]:
         """Some rows: the terminals over their scales, the target at unit norm, and its norm."""
         target = self.target[rows]
