@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage, signal
 
 from eqdiscover.noise.estimation import estimate_noise
+from eqdiscover.noise.parts import WHITE, Part
 
 T, X = np.linspace(0, 2, 150), np.linspace(0, 6, 200)
 FIELD = 2 + np.sin(X - 3 * T[:, None]) + 0.5 * np.cos(2 * X + T[:, None])
@@ -65,7 +66,14 @@ def test_proportional_noise_is_no_gain(rng):
 
 
 def test_the_value_of_a_count_is_measured(rng):
-    assert described(rng.poisson(FIELD * 500) / 500).counting == pytest.approx(1 / 500, rel=0.15)
+    errors = described(rng.poisson(FIELD * 500) / 500)
+    assert errors.counting == pytest.approx(1 / 500, rel=0.15)
+    assert errors.level == pytest.approx(np.sqrt(FIELD.mean() / 500), rel=0.03)
+
+
+def test_a_draw_has_the_correlation_of_its_part(rng):
+    draw = Part("drift", 2, (0.9 ** np.arange(50), WHITE)).draw(np.zeros((50, 20_000)), rng)
+    assert np.cov(draw)[3] == pytest.approx(4 * 0.9 ** np.abs(np.arange(50) - 3), abs=0.15)
 
 
 PATTERNS = {

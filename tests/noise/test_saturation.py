@@ -25,9 +25,10 @@ def test_both_limits_of_a_clipped_wave_are_found(level):
         np.tanh(20 * (X - 2 - T[:, None] / 3)),
         np.maximum(1 - (X - 3) ** 2 / (1 + T[:, None]), 0),
         20 + np.maximum(T - 1, 0),
-        np.sign(np.sin(3 * T + 0.1)) + 0 * T,
+        np.sign(np.sin(3 * T + 0.1)),
+        np.repeat([30.0, 90, 10, 55, 70], 40),
     ],
-    ids=["rounded", "settling", "front", "compact support", "at rest", "switch"],
+    ids=["rounded", "settling", "front", "compact support", "at rest", "switch", "held"],
 )
 def test_a_true_plateau_is_no_clipping(values):
     assert clipping_limits(values) == []

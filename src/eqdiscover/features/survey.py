@@ -46,6 +46,10 @@ class Block:
     bridged: Mapping[str, Array]
     rounding: Mapping[str, Array]
 
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.coordinates))
+
     def noisier_than(self, share: float) -> bool:
         """Whether any field's noise is above this share of its range, and above rounding."""
         return any(
@@ -74,7 +78,7 @@ class Survey:
     @property
     def errors(self) -> ErrorModel:
         """The parts of the largest block, scaled to the root mean square over all blocks."""
-        largest = max(self.blocks, key=lambda block: math.prod(map(len, block.coordinates)))
+        largest = max(self.blocks, key=lambda block: block.size)
         steps = [float(np.diff(points).mean()) for points in largest.coordinates]
         fields = {}
         for name, values in largest.fields.items():
@@ -113,10 +117,12 @@ def survey(observations: Observations, questions: Sequence[Question], builder: s
         tally["unused"] += math.prod(run.shape)
         boxes = list(_usable_boxes(run, smallest))
         volumes = [math.prod(side.stop - side.start for side in box) for box in boxes]
+        own = []
         for box, volume in zip(boxes, volumes, strict=True):
             if volume >= SLIVER * max(volumes):
                 tally["unused"] -= volume
-                blocks.append(_repaired(index, run, box, tally))
+                own.append(_repaired(index, run, box, tally))
+        blocks += _of_one_instrument(own) if own else []
     if not blocks:
         raise UserError("gaps leave no part of the grid large enough. Try features=spline.")
     return Survey(variables, tuple(blocks), orders, _notes(tally))
@@ -132,6 +138,13 @@ def highest_orders(variables: Variables, questions: Sequence[Question]) -> tuple
 
 def fewest_points(orders: Sequence[int]) -> tuple[int, ...]:
     return tuple(2 * order + 4 for order in orders)
+
+
+def _of_one_instrument(blocks: Sequence[Block]) -> list[Block]:
+    """A small box cannot show all the parts of the noise that a run's largest box does."""
+    largest = max(blocks, key=lambda block: block.size)
+    richer = {name: noise for name, noise in largest.noise.items() if len(noise.parts) > 1}
+    return [replace(block, noise={**block.noise, **richer}) for block in blocks]
 
 
 def _usable_boxes(run: Run, smallest: tuple[int, ...]) -> Iterator[gaps.Box]:

@@ -109,7 +109,8 @@ def robust_spread(values: Array) -> float:
 
 def typical(windows: Array) -> Array:
     """Each window's mean without its extremes, which neither noise nor a spike moves much."""
-    return (windows.sum(-1) - windows.max(-1) - windows.min(-1)) / (windows.shape[-1] - 2)
+    values = np.ascontiguousarray(windows.T)  # reductions over a short last axis are slow
+    return (values.sum(0) - values.max(0) - values.min(0)) / (len(values) - 2)
 
 
 def white_variance(lines: Array, points: Array) -> float:

@@ -45,6 +45,7 @@ class FieldErrors:
     @property
     def level(self) -> float:
         """The root mean square of the whole error of measurement."""
+        mean = math.sqrt(max(self.magnitude**2 - self.spread**2, 0.0))
         return math.hypot(
             self.white,
             self.correlated,
@@ -52,7 +53,7 @@ class FieldErrors:
             self.drift,
             self.flicker,
             self.magnitude * math.hypot(self.proportional, self.gain, self.gain_flicker),
-            math.sqrt(self.counting * self.magnitude),
+            math.sqrt(self.counting * mean),
         )
 
     def phrases(self) -> Iterator[str]:
@@ -60,7 +61,7 @@ class FieldErrors:
         lengths = " and ".join(f"{n:.2g} in {axis}" for axis, n in self.correlation_lengths.items())
         varying = ", varying with the value" if self.signal_dependent else ""
         parts = [
-            (self.white, f"white noise of {self.white:.2g}{varying}"),
+            (self.white > NEGLIGIBLE * self.level, f"white noise of {self.white:.2g}{varying}"),
             (self.proportional, f"noise of {_percent(self.proportional)} of the value"),
             (self.counting, f"counting noise, with one count worth {self.counting:.2g}"),
             (self.correlated, f"noise of {self.correlated:.2g} that is correlated over {lengths}"),

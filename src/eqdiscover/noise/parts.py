@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy import linalg
 
-from eqdiscover.arrays import Array, along_axes
+from eqdiscover.arrays import Array
 from eqdiscover.noise.model import FieldErrors
 
 Kind = Literal["white", "correlated", "offset", "gain", "drift", "flicker", "gain_flicker"]
@@ -53,6 +52,12 @@ class Part:
             return tuple(range(1, len(self.correlations)))
         return (0,) if self.kind in ("offset", "gain", "drift") else ()
 
+    def lags(self, axis: int, size: int) -> Array:
+        """The correlation at the lags from 0 to size - 1."""
+        known = self.correlations[axis][:size]
+        beyond = known[-1] if axis in self.shared_axes else 0.0
+        return np.pad(known, (0, size - len(known)), constant_values=beyond)
+
     def amplitude(self, smooth_values: Array) -> Array:
         if self.uniform:
             return np.asarray(self.level)
@@ -81,14 +86,17 @@ class Part:
         return max(whole - wavenumber / np.pi * (2 * correlations @ sincs - whole), 0.0)
 
     def draw(self, values: Array, rng: np.random.Generator) -> Array:
-        """A realisation, on a box of the grid where the field has these values."""
-        draw = rng.standard_normal(values.shape)
-        for axis, (correlations, size) in enumerate(
-            zip(self.correlations, draw.shape, strict=True)
-        ):
-            if len(correlations) > 1:
-                root = covariance_root(linalg.toeplitz(padded(correlations, size)))
-                draw = along_axes([None] * axis + [root], draw.take(range(root.shape[1]), axis))
+        """A realisation, on a box of the grid where the field has these values.
+
+        Each axis is embedded in a longer, periodic one, on which the covariance is circulant.
+        """
+        sizes = zip(self.correlations, values.shape, strict=True)
+        draw = rng.standard_normal([2 * n - 2 if len(lags) > 1 else n for lags, n in sizes])
+        for axis, (lags, size) in enumerate(zip(self.correlations, values.shape, strict=True)):
+            if len(lags) > 1:
+                power = np.fft.hfft(self.lags(axis, size))[:size].clip(0)
+                modes = np.fft.rfft(np.moveaxis(draw, axis, -1)) * np.sqrt(power)
+                draw = np.moveaxis(np.fft.irfft(modes)[..., :size], -1, axis)
         return self.amplitude(values) * draw
 
 
@@ -119,7 +127,7 @@ class Noise:
         entries: dict[str, Any] = {part.kind: part.level for part in self.parts}
         for part in self.parts:
             if part.kind == "white" and not part.uniform:
-                entries |= _signal_dependence(part)
+                entries |= _signal_dependence(part, values)
             if part.kind == "correlated":
                 entries["correlation_lengths"] = {
                     axis: _decay_length(lags) * step
@@ -128,11 +136,6 @@ class Noise:
                 }
         magnitude = math.sqrt(np.mean(values**2))
         return FieldErrors(**entries, magnitude=magnitude, spread=float(values.std()))
-
-
-def padded(correlations: Array, size: int) -> Array:
-    """At the lags from 0 to size - 1."""
-    return np.pad(correlations[:size], (0, max(size - len(correlations), 0)))
 
 
 def covariance_root(covariance: Array) -> Array:
@@ -148,7 +151,7 @@ def _decay_length(correlations: Array) -> float:
     return float(np.interp(-1 / math.e, -falling, np.arange(len(falling))))
 
 
-def _signal_dependence(part: Part) -> dict[str, Any]:
+def _signal_dependence(part: Part, values: Array) -> dict[str, Any]:
     """The variance as w² + c u or w² + p² u², if either is within a quarter of the profile."""
     variances, least = part.level**2 * part.profile, 0.25**2
     best: dict[str, Any] = {"signal_dependent": True}
@@ -157,5 +160,7 @@ def _signal_dependence(part: Part) -> dict[str, Any]:
         floor, slope = np.linalg.lstsq(design, np.ones(len(design)))[0]
         misfit = np.mean((design @ [max(floor, 0), slope] - 1) ** 2)
         if misfit < least and slope > 0 and (power == 2 or part.heights[0] > -part.level):
-            best, least = {"white": math.sqrt(max(floor, 0)), name: slope ** (1 / power)}, misfit
+            floor, least = max(floor, 0), misfit
+            scale = part.level**2 / (floor + slope * abs(np.mean(values**power)))
+            best = {"white": math.sqrt(scale * floor), name: float(scale * slope) ** (1 / power)}
     return best

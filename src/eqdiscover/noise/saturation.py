@@ -13,7 +13,7 @@ from eqdiscover.noise.roughness import some_lines
 from eqdiscover.stopwatch import importing
 
 FEWEST_CLIPPED = 5
-MOST_CLIPPED = 0.75  # more readings at the extremes are a switch's, and no overflow
+MOST_CLIPPED = 0.75  # more readings at the extremes, or repeated, are a switch's or a held input's
 NEARBY = 0.002  # of the range
 SAMPLED_FRAMES = 32
 QUIET = 3.0  # times the noise's variance, the most by which a frozen place varies
@@ -51,7 +51,7 @@ def clipping_limits(values: Array) -> list[float]:
     that starts at rest.
     """
     inner = values[(slice(1, -1),) * values.ndim]
-    if not inner.size:
+    if not inner.size or (values.ndim == 1 and np.mean(np.diff(values) == 0) > MOST_CLIPPED):
         return []
     extremes = np.fmin.reduce(inner, axis=None), np.fmax.reduce(inner, axis=None)
     limits, nearby = [], NEARBY * (extremes[1] - extremes[0])
@@ -63,13 +63,22 @@ def clipping_limits(values: Array) -> list[float]:
             continue
         resolution = 1.5 * rounding_step(values)
         distances = np.abs(inner - limit)
-        entries = distances[:-1][at[1:] & ~at[:-1]]
-        steps = np.append(entries, distances[1:][at[:-1] & ~at[1:]])
+        entered = values.ndim > 1 or (at[1:] & ~at[:-1]).any()
         beside = np.count_nonzero(distances[~at] < max(nearby, resolution))
-        piled = np.count_nonzero(at) > 3 * beside and (len(entries) or values.ndim > 1)
-        if piled and np.nanmedian(np.append(steps, 0)) > max(resolution, nearby / 10):
+        piled = entered and np.count_nonzero(at) > 3 * beside
+        if piled and _last_step(distances) > max(resolution, nearby / 10):
             limits.append(float(limit))
     return limits
+
+
+def _last_step(distances: Array) -> float:
+    """The median distance from the limit next to a reading at it, along the steepest axis."""
+    medians = []
+    for axis in range(distances.ndim):
+        lines = np.moveaxis(distances, axis, 0)
+        steps = (lines[1:] + lines[:-1])[(lines[1:] == 0) != (lines[:-1] == 0)]
+        medians.append(np.nanmedian(np.append(steps, 0)))
+    return float(max(medians))
 
 
 def frozen(values: Array, times: Array) -> Array:

@@ -36,10 +36,9 @@ ITERATIONS = 8
 
 def sensor_errors(values: Array, coordinates: tuple[Array, ...]) -> tuple[list[Part], float]:
     """The parts that the field shows, and its white variance as measured beside them."""
-    parts, whites = zip(
-        _of_sensors(values, coordinates), _of_frames(values, coordinates[0]), strict=True
-    )
-    return [part for own in parts for part in own if part.level], min(whites)
+    of_sensors, first = _of_sensors(values, coordinates)
+    of_frames, second = _of_frames(values, coordinates[0])
+    return [part for part in of_sensors + of_frames if part.level], min(first, second)
 
 
 def _of_sensors(values: Array, coordinates: tuple[Array, ...]) -> tuple[list[Part], float]:
@@ -47,14 +46,9 @@ def _of_sensors(values: Array, coordinates: tuple[Array, ...]) -> tuple[list[Par
     axis = 1 + int(np.argmax(values.shape[1:]))
     stride = math.ceil(len(values) / LONGEST_SERIES)
     series = np.moveaxis(values[::stride], (axis, 0), (0, -1))
-    across = math.prod(series.shape[1:-1])
-    count = min(math.ceil(MOST_SERIES * STRIDE / len(series)), across)
-    lines = ((np.arange(count) + 0.5) * across / count).astype(int)
-    series = (
-        series[(slice(None), *np.unravel_index(lines, series.shape[1:-1]))]
-        if values.ndim > 2
-        else series[:, None]
-    )
+    series = series.reshape(len(series), -1, series.shape[-1])
+    step = math.ceil(series.shape[1] * len(series) / (MOST_SERIES * STRIDE))
+    series = series[:, min(step, series.shape[1]) // 2 :: step]
     if not (fit := _fitted(series, coordinates[axis], stride)):
         return [], math.inf
     _, offset, gain, drift = np.sqrt(fit.variances).tolist()
@@ -118,8 +112,8 @@ def _fitted(values: Array, points: Array, stride: int = 0) -> _Fit | None:
         best = fewer
     slow = best.length > 0.1 or best.length * values.shape[-1] * stride > SLOW
     variances = series.needed(best, slow and stride > 0)
-    negligible = variances[1:] @ [1, np.mean(values**2), 1] < least
-    if negligible or not series.looks_like_noise(best):
+    variances[1:] *= variances[1:] * [1, np.mean(values**2), 1] > least
+    if not variances[1:].any() or not series.looks_like_noise(best):
         return None
     return _Fit(variances, best.deviance, best.shape, best.length)
 

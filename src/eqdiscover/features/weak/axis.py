@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from eqdiscover.arrays import Array, along_axis
-from eqdiscover.noise.parts import covariance_root, padded
+from eqdiscover.noise.parts import covariance_root
 from eqdiscover.numerics.bsplines import SplineFit, splines
 from eqdiscover.numerics.stencils import difference_matrix, half_width, is_jittered
 
@@ -82,9 +82,9 @@ class Basis:
         """From unit white values, one per node in `anchors`, to noise in the coefficients."""
         return colouring(spectrum, len(self.nodes))
 
-    def shared_root(self, correlations: Array) -> Array:
+    def shared_root(self, lags: Callable[[int], Array]) -> Array:
         """From a few unit white values to the coefficients of noise with a long correlation."""
-        return covariance_root(linalg.toeplitz(padded(correlations, len(self.nodes))))
+        return covariance_root(linalg.toeplitz(lags(len(self.nodes))))
 
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         """From values at the nodes to weighted sums of their derivative over `quadrature`."""
@@ -128,10 +128,9 @@ class SmoothBasis(Basis):
         gram = (seen @ seen.T).toarray()
         return self._on_data.solve(np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal())))
 
-    def shared_root(self, correlations: Array) -> Array:
+    def shared_root(self, lags: Callable[[int], Array]) -> Array:
         fit = self._on_data.matrix()
-        lags = padded(correlations, fit.shape[1])
-        return covariance_root(fit @ linalg.matmul_toeplitz(lags, fit.T))
+        return covariance_root(fit @ linalg.matmul_toeplitz(lags(fit.shape[1]), fit.T))
 
     def integrate(self, weights: Array, order: int, check: bool) -> Array:
         return weights @ self._exact(order) @ self.refit

@@ -46,7 +46,7 @@ class Weak:
     def from_survey(
         self, surveyed: Survey, questions: Sequence[Question], rng: np.random.Generator
     ) -> "WeakFeatures":
-        points = sum(math.prod(map(len, block.coordinates)) for block in surveyed.blocks)
+        points = sum(block.size for block in surveyed.blocks)
         terms = max(len(question.terms) for question in questions)
         budget = self.rows or max(int(np.clip(2.5 * math.sqrt(points), 400, TILE_ROWS)), 4 * terms)
         return WeakFeatures(surveyed, budget, rng)

@@ -203,7 +203,7 @@ class Tile:
 
     def _noise_roots(self, part: Part) -> list[Any]:
         return [
-            basis.shared_root(part.correlations[axis])
+            basis.shared_root(partial(part.lags, axis))
             if axis in part.shared_axes
             else basis.noise_root(partial(part.spectrum, axis))
             for axis, basis in enumerate(self.bases)

@@ -75,7 +75,13 @@ def _gain(probes: Array, residuals: Array) -> tuple[float, int]:
     scores = np.einsum("lij,li->lj", probes, residuals)
     score = scores[0] - (scores[1:].mean(axis=0) if len(scores) > 1 else 0)
     weights, _, rank, _ = np.linalg.lstsq(probes[0].T @ probes[0], score, rcond=1e-12)
-    return float(weights @ score), int(rank)
+    gain = float(weights @ score)
+    if rank and (draws := residuals[1:]).any():
+        # Where weights leave the noise smooth, the probes explain more of it than of white noise.
+        found = np.linalg.lstsq(probes[0], draws.T, rcond=1e-6)[0]
+        explained = np.square(probes[0] @ found).sum() / (rank * len(draws))
+        gain /= max(explained / np.mean(draws**2), 1.0)
+    return gain, int(rank)
 
 
 def structured_share(regression: Regression, weights: Array) -> float:

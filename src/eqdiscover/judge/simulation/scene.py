@@ -55,7 +55,7 @@ def prepare(
     """
     run = max(observations.runs, key=lambda run: run.shape)
     blocks = survey(Observations((_affordable(run, names, every_frame),)), [], "auto").blocks
-    block = max(blocks, key=lambda block: math.prod(map(len, block.coordinates)))
+    block = max(blocks, key=lambda block: block.size)
     axes = block.coordinates
     widths = {
         name: [best_width(values, x, axis, block.noise[name]) for axis, x in enumerate(axes)]
