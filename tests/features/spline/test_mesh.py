@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.banded import Cholesky, cell_gram, diagonals_of
 from eqdiscover.features.spline.grading import finer_mesh, graded_mesh
 from eqdiscover.features.spline.mesh import Axis, Mesh
-from eqdiscover.features.spline.readings import Readings
 from eqdiscover.features.spline.surface import Frame, Posterior, Surface
 
 

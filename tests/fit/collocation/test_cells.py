@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.mesh import Axis, Mesh
-from eqdiscover.features.spline.readings import Readings
 from eqdiscover.features.spline.surface import Frame, Surface
 from eqdiscover.fit.collocation.cells import Cells, Sampled
 from eqdiscover.model.parser import parse

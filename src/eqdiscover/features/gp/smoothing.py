@@ -11,7 +11,7 @@ from scipy import linalg, optimize
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.gp.modes import Box, Modes, TestFunctions
-from eqdiscover.features.spline.readings import Readings, count, readings_of, standardised
+from eqdiscover.features.readings import Readings, count, readings_of, standardised
 from eqdiscover.features.spline.smoothing import without_wild
 
 MOST_MODES = 3000  # for one field in one run: a fit's work grows with the cube

@@ -1,7 +1,7 @@
 """From a builder's keys to fitted networks, computed once for the same data and settings."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,11 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.cache import cached
 from eqdiscover.errors import UserError
-from eqdiscover.features.neural.ensemble import Ensemble
 from eqdiscover.features.neural.hmc import Sampler
 from eqdiscover.features.neural.network import Architecture
 from eqdiscover.features.neural.readings import TrainingSet
 from eqdiscover.features.neural.record import Sampling
+from eqdiscover.features.neural.taylor import Orders, derivatives
 from eqdiscover.features.neural.training import choose_device, fit_plain, sample_posterior
 
 if TYPE_CHECKING:
@@ -24,6 +24,34 @@ if TYPE_CHECKING:
 TRAINING_MODULES = ("network", "posterior", "hmc", "training")
 NOISE_RANGE = (1e-4, 1e2)  # of a field's spread: what single precision can sample
 TWIN_HASTE = 6
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`weights` has the shape (chains, draws, size). Plain networks are chains of one draw."""
+
+    readings: TrainingSet
+    architecture: Architecture
+    weights: Array
+
+    def derivatives(self, places: Mapping[str, Array], wanted: Sequence[Orders]) -> Array:
+        """Derivatives of the standardised field, of shape (wanted, chains, draws, points).
+
+        They stay in single precision and in scaled units, which `in_units` undoes for a block.
+        """
+        weights = self.weights.reshape(-1, self.architecture.size)
+        values = derivatives(self.architecture.units, weights, self.readings.inputs(places), wanted)
+        return values.reshape(len(wanted), *self.weights.shape[:2], -1)
+
+    def in_units(self, scaled: Array, orders: Orders) -> Array:
+        readings = self.readings
+        values = scaled.astype(float) * (readings.scale / np.prod(readings.spreads**orders))
+        return values if any(orders) else values + readings.offset
+
+    def predict(self, places: Mapping[str, Array]) -> Array:
+        """The field, of shape (chains, draws, points)."""
+        orders = (0,) * self.architecture.inputs
+        return self.in_units(self.derivatives(places, [orders])[0], orders)
 
 
 def posterior_draws(

@@ -8,7 +8,7 @@ import numpy as np
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Run
 from eqdiscover.errors import UserError
-from eqdiscover.features.spline.readings import Readings, standardised
+from eqdiscover.features.readings import Readings, standardised
 
 FEWEST_READINGS = 10
 

@@ -11,7 +11,7 @@ from eqdiscover.features.neural.diagnostics import effective_size, r_hat
 from eqdiscover.features.neural.terms import spread_places
 
 if TYPE_CHECKING:
-    from eqdiscover.features.neural.ensemble import Ensemble
+    from eqdiscover.features.neural.fitting import Ensemble
 
 Box = Mapping[str, tuple[float, float]]
 Field = Callable[[Mapping[str, Array]], Array]

@@ -17,7 +17,7 @@ from eqdiscover.noise.model import ErrorModel
 from eqdiscover.result import Detail
 
 if TYPE_CHECKING:
-    from eqdiscover.features.neural.ensemble import Ensemble
+    from eqdiscover.features.neural.fitting import Ensemble
 
 Summary = Callable[[Array], tuple[Array, Array]]
 """From values of shape (chains, draws, points) to an estimate and draws of its error."""

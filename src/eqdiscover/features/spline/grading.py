@@ -8,8 +8,8 @@ from scipy.interpolate import BSpline
 from scipy.ndimage import gaussian_filter1d
 
 from eqdiscover.arrays import Array
+from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.mesh import Axis, Mesh
-from eqdiscover.features.spline.readings import Readings
 from eqdiscover.features.spline.surface import Surface
 
 LEAST_CELLS = 4

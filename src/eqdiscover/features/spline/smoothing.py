@@ -8,14 +8,14 @@ import sympy
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
-from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
-from eqdiscover.features.spline.readings import (
+from eqdiscover.features.readings import (
     MOST_READINGS,
     Readings,
     count,
     readings_of,
     standardised,
 )
+from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
 from eqdiscover.features.spline.surface import Frame, Posterior, Surface, rebalanced
 from eqdiscover.model.symbols import Variables
 

@@ -16,9 +16,9 @@ from scipy import sparse
 from scipy.ndimage import gaussian_filter
 
 from eqdiscover.arrays import Array
+from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.banded import Cholesky, Diagonals, add_field, diagonals_of
 from eqdiscover.features.spline.mesh import Axis, Mesh
-from eqdiscover.features.spline.readings import Readings
 
 DIFFERENCE_ORDER = 4
 PROBES = 6

@@ -9,8 +9,8 @@ import numpy as np
 from eqdiscover import policy
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
+from eqdiscover.features.readings import count
 from eqdiscover.features.spline.builder import SplineFeatures
-from eqdiscover.features.spline.readings import count
 from eqdiscover.features.spline.smoothing import smooth
 from eqdiscover.fit.base import Diagnosis, Estimate, Estimator
 from eqdiscover.fit.collocation import meshing

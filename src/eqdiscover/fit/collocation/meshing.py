@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.grading import finer_mesh, graded_mesh, tolerance_for
 from eqdiscover.features.spline.mesh import Mesh
-from eqdiscover.features.spline.readings import Readings
 from eqdiscover.features.spline.surface import Frame
 from eqdiscover.fit.collocation.cells import Cells
 from eqdiscover.fit.collocation.linear import State

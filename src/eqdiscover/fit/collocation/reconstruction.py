@@ -8,7 +8,7 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
-from eqdiscover.features.spline.readings import Readings
+from eqdiscover.features.readings import Readings
 from eqdiscover.fit.collocation.linear import Linearised, Reduced
 
 DRAWS = 48
