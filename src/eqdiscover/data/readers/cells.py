@@ -25,7 +25,9 @@ def table_of(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> Tab
     frame = frame.set_axis(names, axis="columns").reset_index(drop=True)
     filled = frame.notna()
     notes += [f"The column '{n}' is empty, and is left out." for n in frame.columns[~filled.any()]]
-    frame = frame.loc[filled.any(axis="columns") | bool(options.step), filled.any().to_numpy()]
+    frame = frame.loc[:, filled.any().to_numpy()]
+    if not options.step and not filled.all().any():  # with a step, an empty row still takes time
+        frame = frame.dropna(how="all")
     _check_names(frame)
     frame, time, period = times.in_seconds(frame, options, notes)
     frame = _pivoted(frame, replace(options, time=time or options.time), notes)

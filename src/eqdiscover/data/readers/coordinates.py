@@ -22,20 +22,33 @@ def as_numbers(values: Array) -> Array:
     return values.astype(complex if values.dtype.kind == "c" else float, copy=False)
 
 
+def sorted_distinct(values: Array) -> Array:
+    """`np.unique`, without its sort where the values are in order already, as times mostly are."""
+    if len(values) and (values[1:] >= values[:-1]).all():
+        return values[np.append(True, values[1:] != values[:-1])]
+    return np.unique(values)
+
+
 def distinct(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values, of which round-off makes no two, and each entry's index."""
-    unique = np.unique(values)
+    unique = sorted_distinct(values)
     sizes, span = np.abs(unique), unique[-1] - unique[0]
     tolerance = np.maximum(1e-10 * np.minimum(sizes, span), 2 * np.spacing(sizes))
     is_tiny = sizes < 1e-14 * span
     if not np.any(~is_tiny & (sizes < 1e-9 * span)):  # else the axis is logarithmic
         tolerance[is_tiny] = 2e-14 * span
     unique = unique[np.diff(unique, prepend=-np.inf) > tolerance]
+    if np.array_equal(unique, values):
+        return unique, np.arange(len(values))
     return unique, np.searchsorted(unique, values, side="right") - 1
 
 
-def check_varies(count: int, name: str) -> None:
-    if count < 2:
+def varies(values: Array) -> bool:
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+def check_varies(positions: Array, name: str) -> None:
+    if not varies(positions):
         raise UserError(f"the coordinate '{name}' is constant. Check problem.time and .space.")
 
 
@@ -87,7 +100,7 @@ def sorted_grid(vectors: Columns, fields: Columns, names: Mapping, notes: list[s
         if not np.isfinite(vector).all():
             raise UserError(f"the coordinate '{names[axis]}' has missing values. Fill them in.")
         unique, _ = distinct(elapsed(vector, notes) if axis == "t" else vector)
-        check_varies(len(unique), names[axis])
+        check_varies(unique, names[axis])
         if len(unique) < len(vector):
             raise UserError(f"the coordinate '{names[axis]}' has repeated values. Remove them.")
         if (np.diff(vector) < 0).any():

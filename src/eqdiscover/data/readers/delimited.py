@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -26,14 +27,15 @@ def read_delimited(
     """The table under its header, with repeated names kept, and the options with its decimals."""
     if len(data) > MAX_TEXT_BYTES:
         raise UserError(f"text stops at {MAX_TEXT_BYTES / 1e9:g} GB. Save it as .npz or Parquet.")
-    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best())
-    if not text.strip():
+    if not data.isascii():
+        data = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = [line.decode().removesuffix("\n") for line in islice(io.BytesIO(data), HEAD_LINES)]
+    if not any(map(str.strip, lines)):
         raise UserError("the file is empty. Give one that holds the data.")
-    if "\0" in text[:HEAD_LINES]:
+    if any("\0" in line for line in lines[:10]):
         raise UserError("it is no text table, workbook, Parquet, .npz, .mat, NetCDF or HDF5 file.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
     body = [line for line in lines[options.header or 0 :] if re.match(rf"(?!{COMMENT}).*\d", line)]
     sample = body[:: len(body) // 100 + 1]
     try:
@@ -45,12 +47,15 @@ def read_delimited(
     except csv.Error as error:
         raise UserError(f"it is no table ({error}). Give one row to a line.") from None
     options = replace(options, decimal=options.decimal or _decimal_mark(rows))
-    above = sum(len(line) + 1 for line in lines[:start])
-    text = _without_remarks(text[above:], delimiter, len(header), notes)
+    above = sum(len(line.encode()) + 1 for line in lines[:start])
+    if any(data.find(mark, above) >= 0 for mark in b'#%"'):
+        data, above = _without_remarks(data[above:].decode(), delimiter, len(header), notes), 0
+    stream = io.BytesIO(data)
+    stream.seek(above)
     widest = max(len(line.split(delimiter.strip(" ") or None)) for line in ["", *lines[start:]])
     try:
         frame = pd.read_csv(
-            io.BytesIO(text.encode()),
+            stream,
             sep=r"\s+" if delimiter == " " else delimiter,
             decimal="," if options.decimal == "comma" else ".",
             names=range(max(len(header), widest)),
@@ -76,7 +81,7 @@ def _delimiter(sample: list[str]) -> str:
     return " "
 
 
-def _without_remarks(text: str, delimiter: str, width: int, notes: list[str]) -> str:
+def _without_remarks(text: str, delimiter: str, width: int, notes: list[str]) -> bytes:
     """Drop lines of comment, and any quotation mark that would swallow the rows after it."""
     if "#" in text or "%" in text:
         text, count = re.subn(f"(?m)^{COMMENT}", "", text)
@@ -86,7 +91,7 @@ def _without_remarks(text: str, delimiter: str, width: int, notes: list[str]) ->
         row = f'(?:[^"\n{delimiter}]*+[{delimiter}]){{{max(width - 1, 1)}}}'
         quotation = f'"(?:[^"\n]++|\n(?!{row}))*+"'
         text = re.sub(f'({quotation})|"', r"\1", text)
-    return text
+    return text.encode()
 
 
 def _decimal_mark(rows: list[Row]) -> str:

@@ -25,7 +25,7 @@ def combined(*columns: Array) -> Array:
 
 def count(*columns: Array) -> int:
     """The number of distinct rows."""
-    return int(np.isfinite(np.unique(combined(*columns))).sum())
+    return int(np.isfinite(coordinates.sorted_distinct(combined(*columns))).sum())
 
 
 def by_place(*places: Array) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ FEWEST_UNNAMED_POSITIONS = 8
 def true_space(columns: Columns, roles: Roles, run: Array, notes: list[str]) -> list[str]:
     """The positions, judged on the longest run. At least one column is left to be a field."""
     named = roles.space if roles.others else roles.space[:-1]
-    is_longest = run == np.bincount(run + 1).argmax() - 1
+    is_longest = run == np.bincount(run + 1).argmax() - 1 if run.any() else slice(None)
     longest = {name: values[is_longest] for name, values in columns.items()}
     if roles.time is None:
         if len(named) == 1 and not _follow(columns, run, named[0], list(columns)):

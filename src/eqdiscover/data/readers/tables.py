@@ -8,7 +8,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Points
 from eqdiscover.data.readers import names
 from eqdiscover.data.readers.base import Columns, Layout, ReadOptions, Table
-from eqdiscover.data.readers.coordinates import check_varies
+from eqdiscover.data.readers.coordinates import check_varies, varies
 from eqdiscover.data.readers.names import Roles, identifier, is_label, is_run_name
 from eqdiscover.data.readers.rows import by_place, combined, count, run_of
 from eqdiscover.data.readers.space import true_space
@@ -29,7 +29,7 @@ def lay_out_table(table: Table, options: ReadOptions, notes: list[str]) -> Layou
         columns, roles = _with_step(columns, roles, run, options, notes)
     kept = {n: v for n, v in columns.items() if n in (roles.time, *roles.space, *roles.others)}
     space = roles.space if options.space is not None else true_space(kept, roles, run, notes)
-    varying = [name for name in space if count(kept[name]) > 1] or space
+    varying = [name for name in space if varies(kept[name])] or space
     axes = names.letters(roles.time, varying)
     if not axes or (is_formula and _is_plain(kept, run, list(axes.values()), options)):
         return Layout([Points({}, part) for part in _split(kept, run)], {})
@@ -40,7 +40,7 @@ def lay_out_table(table: Table, options: ReadOptions, notes: list[str]) -> Layou
         raise UserError(f"it has only the coordinates {', '.join(kept)}. Set problem.fields.")
     notes += [f"The position '{n}' is constant, and left out." for n in space if n not in varying]
     for name in axes.values():
-        check_varies(count(kept[name]), name)
+        check_varies(kept[name], name)
     parts = [replace(table, columns=part) for part in _split({**table.texts, **columns}, run)]
     units = {table.time: "s"} if table.time else {}
     return Layout([run_of(part, axes, fields, notes) for part in parts], axes, units)
@@ -51,7 +51,7 @@ def _is_plain(columns: Columns, run: Array, axes: list[str], options: ReadOption
     if len(axes) == len(columns) or options.asked & set(map(identifier, axes)):
         return True
     places = [columns[name] for name in axes]
-    return count(run, *places) < len(run) or min(map(count, places)) < 2
+    return count(run, *places) < len(run) or not all(map(varies, places))
 
 
 def _runs(table: Table, options: ReadOptions, notes: list[str]) -> tuple[Columns, Array]:
