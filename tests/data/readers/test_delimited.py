@@ -159,6 +159,13 @@ def test_remarks_lose_no_rows(sample, load_text):
     sample.check(load_text("\n".join(lines)))
 
 
+def test_untidy_rows_make_no_runs_of_their_own(load_text):
+    rows = "a ,0,ERR\na,1,2\na,2,3\nb,0,4\nb,1,5\nend of file\nTotal,4,14\n"
+    first, second = load_text("run,t,u\n" + rows).runs
+    np.testing.assert_array_equal(first.fields["u"], [np.nan, 2, 3])
+    np.testing.assert_array_equal(second.fields["u"], [4, 5])
+
+
 def seconds(load_text, cells, **options):
     table = "time;u\n" + "".join(f"{cell};{k}\n" for k, cell in enumerate(cells))
     (run,) = load_text(table, **options).runs

@@ -29,6 +29,9 @@ def table_of(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> Tab
     if not options.step and not filled.all().any():  # with a step, an empty row still takes time
         frame = frame.dropna(how="all")
     _check_names(frame)
+    while len(frame) > 1 and _ends_in_summary(frame):
+        notes.append("A last row of totals or means is left out.")
+        frame = frame.iloc[:-1]
     frame, time, period = times.in_seconds(frame, options, notes)
     frame = _pivoted(frame, replace(options, time=time or options.time), notes)
     _check_names(frame)
@@ -45,7 +48,8 @@ def table_of(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> Tab
         is_blank = np.array([*(str(text).strip().lower() in MISSING for text in distinct), True])
         unread = np.isnan(values) & ~is_blank[codes]
         if unread.sum() >= np.isfinite(values).sum():
-            texts[name] = np.where(codes < 0, np.nan, codes)
+            labels = pd.factorize(distinct.astype(str).str.strip())[0]
+            texts[name] = np.append(labels, np.nan)[codes]
             continue
         columns[name], words[name] = values, cells.where(unread)
         if unread.any():
@@ -59,6 +63,12 @@ def _check_names(frame: pd.DataFrame) -> None:
     if not frame.columns.is_unique:
         name = frame.columns[frame.columns.duplicated()][0]
         raise UserError(f"two columns are named '{name}'. Rename one, or set problem.header.")
+
+
+def _ends_in_summary(frame: pd.DataFrame) -> bool:
+    last = {name: str(cell).strip(" :").lower() for name, cell in frame.iloc[-1].items()}
+    marked = [name for name, word in last.items() if word in ("total", "sum", "mean", "average")]
+    return any((frame[name] == frame[name].iloc[-1]).sum() == 1 for name in marked)
 
 
 def _number(text: str, decimal: str | None) -> float | complex:

@@ -57,6 +57,8 @@ def find_header(
             "problem.header, or 0 if there is none. Decimal commas need semicolons between cells."
         )
     header = rows[chosen]
+    # Under the header, a row with a stray word is data too.
+    start = next((k for k in range(chosen + 1, start) if any(map(is_value, rows[k]))), start)
     if len(header) == width - 1 and (has_row_names or all(map(is_value, header))):
         header = ["", *header]
     if not _fits(header, delimiter, width):

@@ -37,12 +37,6 @@ def by_place(*places: Array) -> tuple[Array, Array]:
 
 def run_of(table: Table, axes: Mapping[str, str], fields: list[str], notes: list[str]) -> Run:
     columns = table.columns
-    placed = np.all([np.isfinite(columns[name]) for name in axes.values()], axis=0)
-    if not placed.any():
-        raise UserError("no row has all its coordinates. Check problem.time and problem.space.")
-    if not placed.all():
-        notes.append(f"{np.sum(~placed)} rows have no coordinates, and are left out.")
-        columns = {name: values[placed] for name, values in columns.items()}
     where = {axis: columns[name].real for axis, name in axes.items()}
     if table.period:
         where["t"] = _past_midnight(list(where.values()), table.period, notes)
@@ -51,9 +45,9 @@ def run_of(table: Table, axes: Mapping[str, str], fields: list[str], notes: list
     positions, indices = {}, {}
     for axis, along in where.items():
         positions[axis], indices[axis] = coordinates.distinct(along)
-    shape = [len(nodes) for nodes in positions.values()]
-    is_sparse = placed.sum() < LEAST_GRID_FILL * math.prod(shape)
     slots = list(indices.values())
+    shape = [len(nodes) for nodes in positions.values()]
+    is_sparse = len(slots[0]) < LEAST_GRID_FILL * math.prod(shape)
     node = combined(*slots) if is_sparse else np.ravel_multi_index(slots, shape)
     order = np.argsort(node, kind="stable")
     repeats = np.flatnonzero(np.diff(node[order]) == 0) + 1

@@ -41,6 +41,12 @@ def lay_out_table(table: Table, options: ReadOptions, notes: list[str]) -> Layou
     notes += [f"The position '{n}' is constant, and left out." for n in space if n not in varying]
     for name in axes.values():
         check_varies(kept[name], name)
+    placed = np.all([np.isfinite(kept[name]) for name in axes.values()], axis=0)
+    if not placed.all():
+        notes.append(f"{np.sum(~placed)} rows have no coordinates, and are left out.")
+        run = np.where(placed, run, -1)
+    if run.max() < 0:
+        raise UserError("no row has all its coordinates. Check problem.time and problem.space.")
     parts = [replace(table, columns=part) for part in _split({**table.texts, **columns}, run)]
     units = {table.time: "s"} if table.time else {}
     return Layout([run_of(part, axes, fields, notes) for part in parts], axes, units)
