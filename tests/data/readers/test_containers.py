@@ -2,6 +2,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy.io import savemat
@@ -295,6 +296,11 @@ def test_a_dict_may_hold_none_but_not_uneven_rows(sample, load):
         assert np.isnan(load(source).runs[0].fields["u"]).sum() == 1
     with pytest.raises(UserError, match="'u' are uneven"):
         load({"t": sample.t, "u": [[1, 2], [3]]})
+
+
+def test_dates_with_a_time_zone_count_in_seconds(sample, load):
+    dates = pd.date_range("2024-01-01", periods=20, freq="250ms", tz="Europe/Berlin")
+    sample.check(load({"t": dates, "x": sample.x, "u": sample.u}))
 
 
 def test_a_step_stands_in_for_the_time_vector(sample, load):

@@ -173,6 +173,23 @@ def test_repeats_that_a_column_tells_apart_are_no_replicates(sample, load):
     np.testing.assert_array_equal(load(frame, run="ball").runs[1].fields["h"], sample.u[:, 1])
 
 
+def test_replicates_of_a_state_x_are_no_positions(sample, load):
+    t = sample.t.repeat(3)
+    noise = np.random.default_rng(0).normal(0, 0.02, (2, 60))
+    frame = pd.DataFrame({"t": t, "x": np.sin(t) + noise[0], "v": np.cos(t) + noise[1]})
+    assert load(frame).variables.fields == ("x", "v")
+
+
+def test_an_hour_beside_the_day_is_no_position(load):
+    day, hour = np.divmod(np.arange(240), 24)
+    frame = pd.DataFrame({"hour": hour, "u": np.arange(240) ** 2})
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    (run,) = load(frame.assign(date=dates.strftime("%Y-%m-%d"))).runs
+    np.testing.assert_array_equal(run.coordinates["t"], 3600 * np.arange(240))
+    with pytest.raises(UserError, match="'day' tells the rows apart"):
+        load(frame.assign(day=day))
+
+
 def test_times_may_span_many_decades(load):
     times = np.append(0, np.geomspace(1e-6, 1e11, 100))
     (run,) = load({"t": times, "c": 1 / (1 + times)}).runs

@@ -18,8 +18,9 @@ def numerical(item: Any) -> Array | None:
     if values.dtype.kind == "O":
         with suppress(TypeError, ValueError):
             return values.astype(float)
-        with suppress(TypeError, ValueError):
-            return np.datetime64(0, "us") + (values - values.flat[0]).astype("timedelta64[us]")
+        with suppress(TypeError, ValueError):  # dates with a time zone, or in another calendar
+            elapsed = np.array([date - values.flat[0] for date in values.flat], "timedelta64[us]")
+            return np.datetime64(0, "us") + elapsed.reshape(values.shape)
     return values if values.dtype.kind in "biufcmM" else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.readers.base import Columns
-from eqdiscover.data.readers.names import Roles
+from eqdiscover.data.readers.names import Roles, axis_rank
 from eqdiscover.data.readers.rows import LEAST_GRID_FILL, count
 
 FEWEST_UNNAMED_POSITIONS = 8
@@ -24,8 +24,9 @@ def true_space(columns: Columns, roles: Roles, run: Array, notes: list[str]) -> 
         return named if _is_grid(longest, named) else []
     rows_per_time = _fill(longest, [roles.time])
     if rows_per_time > 1.1:
-        is_few = rows_per_time < FEWEST_UNNAMED_POSITIONS and not roles.others
-        if is_few and not _is_grid(longest, [roles.time, *named]):
+        is_few = rows_per_time < FEWEST_UNNAMED_POSITIONS
+        is_sparse = _fill(longest, [roles.time, *named]) < LEAST_GRID_FILL
+        if is_few and is_sparse and (not roles.others or _follow(columns, run, roles.time, named)):
             return []  # replicates or runs of an ODE
         return _beside_repeated_times(longest, roles.time, named, roles.others, notes)
     if roles.others and roles.space:
@@ -51,7 +52,7 @@ def _beside_repeated_times(
         return named
     for name in others:
         enough = count(columns[name]) >= FEWEST_UNNAMED_POSITIONS
-        if enough and _is_grid(columns, [time, *named, name]):
+        if enough and axis_rank("t", name) < 2 and _is_grid(columns, [time, *named, name]):
             notes.append(f"'{name}' is taken as a position. If it is not, set problem.space.")
             return [*named, name]
     return named

@@ -27,6 +27,7 @@ def in_seconds(
     if stamped and (name is None or (identifier(name) == "T" and not options.time)):
         name = stamped[0]
     parts = {word: n for n in free if (word := identifier(n).lower().removesuffix("s")) in _PARTS}
+    parts = {word: n for word, n in parts.items() if frame[n].dtype.kind in "iuf"}
     clocks = [n for n in stamped if _mostly(frame[n], _CLOCK)]
     dates = [n for n in stamped if n not in clocks]
     if name in stamped and len(clocks) == len(dates) == 1:
@@ -45,6 +46,11 @@ def in_seconds(
     if name is None or (read := _read(frame[name], options.date_format)) is None:
         return frame, None, None
     values, period = read
+    is_daily = name in dates and values.dtype.kind == "M" and not values.dt.hour.any()
+    if is_daily and "hour" in parts and frame[parts["hour"]].max() <= 24:
+        for word in parts.keys() & _PARTS[3:]:  # the time of day, in columns beside the date
+            values = values + pd.to_timedelta(frame[parts[word]], word)
+            frame = frame.drop(columns=parts[word])
     notes.append(f"The times in '{name}' count in seconds from the first.")
     origin = values.min() if period is None else pd.Timedelta(0)
     frame = frame.copy(deep=False)
@@ -72,7 +78,7 @@ def _read(cells: pd.Series, date_format: str | None) -> tuple[pd.Series, float |
         else:
             return None
         unread = texts[values.isna() & texts.str.fullmatch(f"{_DATE}|{_CLOCK}")]
-        if len(unread) or not values.count():
+        if len(unread) or 2 * values.count() < len(texts):
             raise UserError(f"cannot read the time '{[*unread, texts[0]][0]}'. {_ADVICE}")
         cells = values.reindex(codes).set_axis(cells.index)
         if period is None and not _mostly(texts, r".*:.*(Z|UTC|GMT|[-+]\d\d:?\d\d)"):
