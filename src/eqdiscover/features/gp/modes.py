@@ -57,7 +57,7 @@ class Modes:
     def at(self, coefficients: Array, places: Mapping[str, Array]) -> Array:
         first, second, third = (self.cosines(i, places[name]) for i, name in enumerate(self.box))
         planes = zip(first.T, self.on_grid(coefficients, []), strict=True)
-        return sum(factor * np.sum(second @ plane * third, axis=1) for factor, plane in planes)
+        return np.sum([f * np.sum(second @ plane * third, axis=1) for f, plane in planes], axis=0)
 
     def normal_equations(self, places: Mapping[str, Array], values: Array) -> tuple[Array, Array]:
         """ΦᵀΦ and Φᵀy for readings y, where Φ holds the modes at their places.
