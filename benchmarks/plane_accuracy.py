@@ -20,7 +20,7 @@ from eqdiscover.model.equation import Equation
 
 NODES, FRAMES, LEAD = 64, 100, 8  # the interpolation needs frames beyond both ends
 WINDOW = (5.0, 4.5)  # of a periodic square with the side 2π
-SEEDS = range(100, 103)  # development used only lower seeds
+SEEDS = range(200, 203)  # development used only lower seeds
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def sections() -> Iterator[str]:
         "Sensors in a plane",
         "300 sensors at random places, read 60 times, and 8,000 random points, with 3% noise and "
         "default settings. A run's error is the largest relative one of its coefficients, and "
-        "counts if its terms are exact. The held-out systems were not run during development. "
+        "counts if its terms are exact. The held-out systems played no part in tuning. "
         f"The peak memory of all runs is {memory:.1f} GB.",
         ["System", *headings],
         rows,

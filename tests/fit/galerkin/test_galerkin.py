@@ -60,6 +60,15 @@ def test_units_change_only_the_coefficients_and_outliers_nothing():
     assert any(note.startswith("10 reading") for note in discovery.result.notes)
 
 
+def test_offsets_of_the_sensors_are_measured_and_add_no_term():
+    data = readings(drifting)
+    offset = 0.05 * data["u"].std()
+    data["u"] += np.repeat(np.random.default_rng(2).normal(0, offset, 120), 25)
+    discovery = eqdiscover.discover(data, noise=0.03)
+    assert_found(discovery, DRIFT)
+    assert discovery.result.errors["fields"]["u"]["offset"] == pytest.approx(offset, rel=0.25)
+
+
 def test_runs_share_their_equation():
     runs = [readings(lambda *at, n=n: drifting(*at, shift=n), 60, n) for n in range(2)]
     assert_found(eqdiscover.discover(runs, noise=0.03), DRIFT)

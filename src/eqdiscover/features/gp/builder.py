@@ -10,7 +10,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features, sample_points
-from eqdiscover.features.gp.smoothing import Smoothed, noise_levels, smooth
+from eqdiscover.features.gp.smoothing import Smoothed, error_model, smooth
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import outlier_notes
 from eqdiscover.features.values import SymbolValues
@@ -18,7 +18,6 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
 from eqdiscover.model.symbols import Derivative, Variables
-from eqdiscover.noise.model import ErrorModel
 from eqdiscover.progress import track
 
 DRAWS = 6
@@ -63,7 +62,7 @@ class ProcessFeatures(Features):
         self, runs: Sequence[Smoothed], variables: Variables, rng: np.random.Generator
     ) -> None:
         self.runs, self.notes = runs, outlier_notes(sum(run.wild for run in runs))
-        self.errors = ErrorModel.white(dict(zip(variables.fields, noise_levels(runs), strict=True)))
+        self.errors = error_model(runs, variables.fields)
         self._layers = []  # for each run, the mean and then the draws
         for run in runs:
             layers = [[field.mean for field in run.fields]] + [

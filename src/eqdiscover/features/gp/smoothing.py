@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,11 @@ from scipy import linalg, optimize
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
+from eqdiscover.features.gp.likelihood import Likelihood
 from eqdiscover.features.gp.modes import Box, Modes, TestFunctions
 from eqdiscover.features.readings import Readings, count, readings_of, standardised
 from eqdiscover.features.spline.smoothing import without_wild
+from eqdiscover.noise.model import ErrorModel, FieldErrors
 
 MOST_MODES = 3000  # for one field in one run: a fit's work grows with the cube
 COARSE_TO_FINE = (0.3, 0.4, 1.0, 1.0)  # shares of that
@@ -27,7 +29,7 @@ LEAST_NOISE = 1e-2
 LIMITS = np.log([(1e-4, 3.0), (0.5, 4.0), *[(0.01, 100.0)] * 3])
 # A prior pulls the coefficients towards those that give smooth solutions, such as a larger
 # viscosity. So equations meet one with this many times the variance that the evidence asks for.
-SOFTENING = 8.0
+SOFTENING = 4.0
 TRUST = 1.0  # the longest step in a logarithm of the spectrum
 
 
@@ -71,28 +73,21 @@ class Posterior:
     `root` is upper triangular. `deviance` is -2 log evidence.
     """
 
-    def __init__(
-        self,
-        modes: Modes,
-        readings: Readings,
-        normal: tuple[Array, Array],
-        spectrum: Spectrum,
-        noise: float,
-    ) -> None:
-        self.modes, self.readings, self.spectrum, self.noise = modes, readings, spectrum, noise
-        self.prior = spectrum.density(modes.frequencies) * modes.bands
-        self._normal = normal
-        (gram, moments), scales = normal, np.sqrt(self.prior)
+    def __init__(self, likelihood: Likelihood, spectrum: Spectrum, noise: float) -> None:
+        self.likelihood, self.spectrum, self.noise = likelihood, spectrum, noise
+        self.modes, self.readings = likelihood.modes, likelihood.readings
+        self.prior = spectrum.density(self.modes.frequencies) * self.modes.bands
+        (gram, moments, squares, volume), scales = likelihood.normal(), np.sqrt(self.prior)
         precision = gram * (scales / noise**2)
         precision *= scales[:, None]
         np.einsum("ii->i", precision)[:] += 1
         factor = linalg.cholesky(precision.T, overwrite_a=True, check_finite=False)
-        volume = 2 * np.log(factor.diagonal()).sum() + 2 * len(readings) * np.log(noise)
+        volume += 2 * np.log(factor.diagonal()).sum() + 2 * len(self.readings) * np.log(noise)
         self.root = linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
         self._left = np.einsum("ij,ij->i", self.root, self.root)  # of each prior variance
         self.root *= scales[:, None]
         self.mean = self.root @ (moments @ self.root) / noise**2
-        energy = (readings.values @ readings.values - self.mean @ moments) / noise**2
+        energy = (squares - self.mean @ moments) / noise**2
         self._squares = max(energy - np.sum(self.mean**2 / self.prior), 0) * noise**2
         self.deviance = float(energy + volume)
 
@@ -101,16 +96,19 @@ class Posterior:
         """What the misfit shows, given the degrees of freedom spent on it (MacKay, 1992)."""
         return float(np.sqrt(self._squares / max(len(self.readings) - np.sum(1 - self._left), 1)))
 
-    @property
-    def missing(self) -> float:
-        """The largest variance of a mode that is left out."""
-        density = self.spectrum.density(np.diag(self.modes.highest)).max()
-        return float(density * self.modes.bands.max())
+    def with_spectrum(self, spectrum: Spectrum) -> "Posterior":
+        return Posterior(self.likelihood, spectrum, self.noise)
 
-    def with_spectrum(self, spectrum: Spectrum, noise: float | None = None) -> "Posterior":
-        return Posterior(self.modes, self.readings, self._normal, spectrum, noise or self.noise)
+    def improved(self, stride: float) -> "Posterior":
+        """With the errors that the misfit shows, and this share of a step in the spectrum."""
+        likelihood, logs = self.likelihood, self.spectrum.logs
+        if series := likelihood.series:
+            ratios = series.measured_ratios(self.mean, self.root, self.noise, likelihood.ratios)
+            likelihood = replace(likelihood, ratios=ratios)
+        spectrum = Spectrum(logs + stride * (self._better_spectrum().logs - logs))
+        return Posterior(likelihood, spectrum, max(self.measured_noise, LEAST_NOISE))
 
-    def better_spectrum(self) -> Spectrum:
+    def _better_spectrum(self) -> Spectrum:
         """The best for the evidence, if each mode had a measurement of its own.
 
         A mode's measurement is the one that turns its prior into its posterior. That gives the
@@ -145,6 +143,13 @@ class Smoothed:
         soft = tuple(field.with_spectrum(field.spectrum.scaled(SOFTENING)) for field in fields)
         return cls(soft, sum(field.deviance for field in fields), wild)
 
+    @cached_property
+    def missing(self) -> list[float]:
+        """For each field, the largest variance that the evidence gives a mode that is left out."""
+        modes = self.tests.modes
+        densities = (field.spectrum.density(np.diag(modes.highest)) for field in self.fields)
+        return [float(density.max() * modes.bands.max() / SOFTENING) for density in densities]
+
     def widened(self, factor: float) -> "Smoothed":
         """With spectra that reach so many times further."""
         wider = [f.with_spectrum(f.spectrum.scaled(1 / SOFTENING, factor)) for f in self.fields]
@@ -161,10 +166,18 @@ def smooth(observations: Observations) -> list[Smoothed]:
     return [_smoothed(run, most) for run in runs]
 
 
-def noise_levels(runs: Sequence[Smoothed]) -> list[float]:
-    """Each field's noise over all runs, in the user's units."""
-    levels = [[field.measured_noise * field.readings.scale for field in run.fields] for run in runs]
-    return np.sqrt(np.mean(np.square(levels), axis=0)).tolist()
+def error_model(runs: Sequence[Smoothed], names: Sequence[str]) -> ErrorModel:
+    """Each field's errors over all runs, in the user's units."""
+    variances = [
+        [
+            (field.measured_noise * field.readings.scale) ** 2
+            * np.array([1, *field.likelihood.slow_variances])
+            for field in run.fields
+        ]
+        for run in runs
+    ]
+    levels = zip(names, np.sqrt(np.mean(variances, axis=0)).tolist(), strict=True)
+    return ErrorModel({name: FieldErrors(white=a, offset=b, drift=c) for name, (a, b, c) in levels})
 
 
 def _smoothed(readings: Sequence[Readings], most: float) -> Smoothed:
@@ -172,11 +185,11 @@ def _smoothed(readings: Sequence[Readings], most: float) -> Smoothed:
     places = {n: np.concatenate([f.places[n] for f in readings]) for n in readings[0].places}
     box: Box = {name: (values.min(), values.max()) for name, values in places.items()}
     finest = np.array([2.0 * len(np.unique(values)) for values in places.values()])
-    starts, kept = [(FIRST_SPECTRUM, 0.1)] * len(readings), list(readings)
+    starts, kept = [(FIRST_SPECTRUM, 0.1, np.ones(1))] * len(readings), list(readings)
     fields: list[Posterior] = []
     for share in COARSE_TO_FINE:
         reaches = [
-            s.reach(FAINTEST * n**2 / len(f)) for (s, n), f in zip(starts, kept, strict=True)
+            s.reach(FAINTEST * n**2 / len(f)) for (s, n, _), f in zip(starts, kept, strict=True)
         ]
         highest = np.minimum(np.max(reaches, axis=0), finest).clip(LOWEST_FREQUENCY)
         while Modes.count(highest) > share * most and highest.max() > LOWEST_FREQUENCY:
@@ -186,7 +199,7 @@ def _smoothed(readings: Sequence[Readings], most: float) -> Smoothed:
             break
         modes = Modes(box, highest)
         fields = [_fitted(modes, field, *start) for field, start in zip(kept, starts, strict=True)]
-        starts = [(field.spectrum, field.noise) for field in fields]
+        starts = [(field.spectrum, field.noise, field.likelihood.ratios) for field in fields]
         kept = [
             without_wild(own, modes.at(field.mean, own.places) - own.values)
             for field, own in zip(fields, readings, strict=True)
@@ -194,14 +207,13 @@ def _smoothed(readings: Sequence[Readings], most: float) -> Smoothed:
     return Smoothed.of(fields, count(readings) - count([field.readings for field in fields]))
 
 
-def _fitted(modes: Modes, readings: Readings, spectrum: Spectrum, noise: float) -> Posterior:
-    normal = modes.normal_equations(readings.places, readings.values)
-    best = Posterior(modes, readings, normal, spectrum, noise)
+def _fitted(
+    modes: Modes, readings: Readings, spectrum: Spectrum, noise: float, ratios: Array
+) -> Posterior:
+    best = Posterior(Likelihood.of(modes, readings, ratios), spectrum, noise)
     stride = 0.7  # modes that overlap inside the box make a full step overshoot
     for _ in range(STEPS):
-        noise, logs = max(best.measured_noise, LEAST_NOISE), best.spectrum.logs
-        spectrum = Spectrum(logs + stride * (best.better_spectrum().logs - logs))
-        trial = best.with_spectrum(spectrum, noise)
+        trial = best.improved(stride)
         gain = best.deviance - trial.deviance
         best, stride = (trial, stride) if gain > 0 else (best, stride / 3)
         if abs(gain) < SETTLED:

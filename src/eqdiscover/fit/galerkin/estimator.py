@@ -10,7 +10,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.gp.builder import ProcessFeatures
-from eqdiscover.features.gp.smoothing import Smoothed, noise_levels, smooth
+from eqdiscover.features.gp.smoothing import Smoothed, error_model, smooth
 from eqdiscover.fit.base import Diagnosis, Estimate, Estimator
 from eqdiscover.fit.collocation.reconstruction import DRAWS, FittedRun, Reconstruction
 from eqdiscover.fit.galerkin.fitting import Fitter, GalerkinFit
@@ -18,7 +18,6 @@ from eqdiscover.fit.galerkin.linear import Solution, State
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Columns, Space, merged, size
 from eqdiscover.model.model import Column, Model
-from eqdiscover.noise.model import ErrorModel
 
 EFFORT = 25.0  # for each equation
 HOPELESS = 0.4  # of that, for a leader that is far from the readings
@@ -96,7 +95,7 @@ class GalerkinEstimator(Estimator[GalerkinFit]):
             Diagnosis(max(1 - rest**2, 0) ** 0.5, rest, share, signal and share < NEAR, None, doubt)
             for rest, share in zip(left.tolist(), shares.tolist(), strict=True)
         )
-        errors = ErrorModel.white(fields.noise)
+        errors = error_model(self._runs, self.space.variables.fields)
         return Estimate(state.model, covariance, diagnoses, errors, (fields,))
 
     def _left(self, state: State) -> Array:
@@ -206,6 +205,4 @@ class GalerkinEstimator(Estimator[GalerkinFit]):
             readings = {name: field.readings for name, field in zip(names, run.fields, strict=True)}
             edges = {n: np.linspace(*modes.box[n], len(x) + 1) for n, x in run.tests.nodes.items()}
             fitted.append(FittedRun(Grid(points, mean), std, readings, edges))
-        return Reconstruction(
-            tuple(fitted), dict(zip(names, noise_levels(self._runs), strict=True))
-        )
+        return Reconstruction(tuple(fitted), error_model(self._runs, names).levels)

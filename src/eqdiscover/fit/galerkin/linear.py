@@ -86,8 +86,8 @@ class Run:
         self.residual = state.averages(index, [state.residual])[:, 0]
         self.spreads: list[Array] = []
         self._covariances = np.zeros((2, len(self.residual), len(self.residual)))
-        for name, posterior, field in zip(
-            variables.fields, run.fields, state.fields[index], strict=True
+        for name, posterior, field, missing in zip(
+            variables.fields, run.fields, state.fields[index], run.missing, strict=True
         ):
             jacobian = np.zeros((len(self.residual), len(field)))
             for rows, own in zip(np.split(jacobian, len(slopes)), slopes, strict=True):
@@ -102,7 +102,7 @@ class Run:
             after = linalg.blas.dtrmm(1.0, posterior.root, jacobian.T, trans_a=True).T
             self.spreads.append(after)
             # No row is held more tightly than the modes that are left out would break it.
-            looseness = posterior.missing * np.einsum("ij,ij->i", jacobian, jacobian)
+            looseness = missing * np.einsum("ij,ij->i", jacobian, jacobian)
             for covariance, root in zip(self._covariances, (after, before), strict=True):
                 covariance += root @ root.T
                 np.einsum("ii->i", covariance)[:] += looseness
