@@ -3,16 +3,21 @@
 `HELD_OUT` was fixed before the search was written, and no setting was tuned on it.
 """
 
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import sympy
+from scipy.optimize import least_squares
 
 from eqdiscover.arrays import Array
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.parser import parse
 
+FEYNMAN = Path(__file__).parents[2] / "shared/data/suites/feynman.json"
 ROWS = 500
 MARGIN = 0.5
 TOLERANCE = {0.0: 1e-3, 0.01: 2e-2}
@@ -57,6 +62,47 @@ class Formula:
         truth = evaluate(self.expression, points)
         size = max(_rms(truth), 0.1 * _rms(self.table(0, 0)[1]))
         return lambda model: bool(_rms(model(points) - truth) < TOLERANCE[noise] * size)
+
+    def is_spelled_by(self, found: sympy.Expr) -> bool:
+        """Whether a formula has the exact form, whatever the noise has done to its numbers.
+
+        They are refitted to noise-free rows. None may vanish or move by over a factor of two, and
+        the two formulas must then agree to nine digits at nine in ten points outside the box.
+        """
+        numbers = sorted(found.atoms(sympy.Float))
+        names = [f"#{index}" for index in range(len(numbers))]
+        form = found.xreplace(dict(zip(numbers, map(sympy.Symbol, names), strict=True)))
+
+        def errors(factors: Array, points: dict[str, Array]) -> Array:
+            constants = dict(zip(names, factors * np.array(numbers, float), strict=True))
+            with np.errstate(all="ignore"):
+                return evaluate(form, points | constants) / evaluate(self.expression, points) - 1
+
+        inside, factors = self.table(0, 0)[0], np.ones(len(numbers))
+        if numbers:
+            factors = least_squares(
+                lambda trial: np.nan_to_num(errors(trial, inside), nan=1, posinf=1, neginf=1),
+                factors,
+                method="lm",
+                xtol=1e-14,
+                ftol=1e-14,
+                max_nfev=40 * len(numbers),
+            ).x
+        outside = self.outside()
+        defined = np.isfinite(evaluate(self.expression, outside))
+        agrees = np.mean(np.abs(errors(factors, outside)[defined]) < 1e-9) > 0.9
+        return bool(agrees and ((factors > 0.5) & (factors < 2)).all())
+
+
+def feynman() -> dict[str, Formula]:
+    """The Feynman formulas by name, or none without their file. Variables are renamed a, b, ..."""
+    formulas = {}
+    for entry in json.loads(FEYNMAN.read_text())["formulas"] if FEYNMAN.exists() else []:
+        letters = dict(zip(entry["ranges"], "abcdefghk", strict=False))
+        text = "".join(letters.get(word, word) for word in re.split(r"(\W)", entry["formula"]))
+        box = {letters[name]: tuple(bounds) for name, bounds in entry["ranges"].items()}
+        formulas[entry["id"]] = Formula(text, box)
+    return formulas
 
 
 def draw(box: Box, count: int, rng: np.random.Generator) -> dict[str, Array]:

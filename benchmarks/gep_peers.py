@@ -50,7 +50,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A front of models, the one that is reported, if any, and the wall seconds taken."""
+    """A front of models, the one that is reported, if any, and the CPU seconds taken."""
 
     front: list[Model]
     reported: Model | None
@@ -65,21 +65,25 @@ def gep_front(task: Task, generations: int) -> Outcome:
     questions = ask(task.observations, "target", LibraryOptions())
     features, rng = TableFeatures(task.observations, questions), np.random.default_rng(task.seed)
     with threadpool_limits(1):
-        start = time.perf_counter()
+        start = time.process_time()
         proposal = Gep(generations=generations).propose(features, questions[0], rng)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
     record = proposal.conclude(Equation(questions[0].target, (), ()))
     models = [_model(record.equation_of(formula)) for formula in record.front]
     return Outcome(models, None, seconds)
 
 
-def gep_unaided(task: Task) -> Outcome:
-    """The whole pipeline with its defaults."""
+def gep_result(task: Task, **keys: object) -> tuple[Result, float]:
+    """The result of the whole pipeline, and its CPU seconds."""
     with threadpool_limits(1):
-        start = time.perf_counter()
-        settings = pipeline.Settings(method=Gep(), target="target", seed=task.seed)
-        result = pipeline.run(task.observations, settings)
-        return Outcome([], _model(result.equations[0]), time.perf_counter() - start)
+        start = time.process_time()
+        settings = pipeline.Settings(method=Gep(**keys), target="target", seed=task.seed)
+        return pipeline.run(task.observations, settings), time.process_time() - start
+
+
+def gep_unaided(task: Task) -> Outcome:
+    result, seconds = gep_result(task)
+    return Outcome([], _model(result.equations[0]), seconds)
 
 
 def solve(*overrides: str) -> Result:
@@ -108,9 +112,9 @@ def operon(task: Task, generations: int, noise: float = 0.0) -> Outcome:
         random_state=task.seed,
     )
     table = np.column_stack(list(task.points.values()))
-    start = time.perf_counter()
+    start = time.process_time()
     regressor.fit(table, task.values)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
 
     def predict(tree: object, points: Mapping[str, Array]) -> Array:
         return regressor.evaluate_model(tree, np.column_stack([points[n] for n in task.points]))

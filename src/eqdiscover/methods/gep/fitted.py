@@ -35,7 +35,6 @@ CLOSE = 1e-8  # as near as the data of a simulation tends to get
 STALL = 3
 LONGEST_RUN = 15
 RUNS_PER_GROWTH = 4
-ROUNDED = 4  # of each beam
 GROWTH_EFFORT = 2  # generations that take as long as growing one tree
 FAINT_EFFORT = 20  # what a faint signal gets before it is looked for in more rows
 POOL = 200
@@ -121,7 +120,7 @@ class FittedSearch:
         grower = Grower(self._table, self._functions & {*family, "mul", "div"}, self._rng)
         roots = grower.resumed(start) if start else grower.roots()
         for beam in grower.levels(roots, width, steps):
-            for state in beam[:ROUNDED]:
+            for state in beam:
                 self._archive.confirm(fit.parts for fit in rounder.fits(state.formula()))
             self._effort += GROWTH_EFFORT * len(beam)
             errors = sorted(state.error for state in beam)

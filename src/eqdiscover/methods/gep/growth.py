@@ -21,7 +21,7 @@ ROWS = 200
 FIRST_STEPS = 8  # of Levenberg-Marquardt, for every child
 STEPS = 40  # and for the finalists
 FINALISTS = 6
-CHANCE = 4.0  # what a constant must gain, in chi-squared
+CHANCE = 5.0  # what a number must gain, in chi-squared
 SHARE = 0.04  # the price of a unit of size, as a share of what a step of growth has gained
 LARGEST_EXPONENT = 12  # a larger one mimics an exponential, or fits a single row
 SMALL = 0.3  # of the target's root mean square: above it, errors count in proportion
@@ -178,7 +178,7 @@ class Grower:
         for candidate in candidates:
             error, tree = self._samples[link].fit(candidate, steps)
             count, largest = _census(tree)
-            if tree and largest < LARGEST_EXPONENT and 2 * count < self._columns.shape[1]:
+            if tree and largest < LARGEST_EXPONENT and count < self._columns.shape[1]:
                 cost = math.log(error + FLOOR) + self._price * count
                 states.append(State(cost, error, tree, link))
         return sorted(states, key=_cost)
@@ -300,10 +300,10 @@ def _with_round_powers(tree: Tree) -> Tree:
 
 
 def _census(tree: Tree) -> tuple[int, float]:
-    """How many constants a tree has, and its largest exponent."""
+    """How many numbers a tree has, fitted or chosen, and its largest exponent."""
     count, largest = 0, 0.0
     for product in tree:
-        count += 1 + len(product.free)
+        count += 1 + sum(bool(p) or c in product.free for c, p in enumerate(product.powers))
         largest = max(largest, *map(abs, product.powers))
         for call in product.calls:
             inner_count, inner_largest = _census(call.argument)

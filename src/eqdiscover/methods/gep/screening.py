@@ -26,8 +26,8 @@ LARGEST_POWER = 2  # of a factor at the start of its fit
 IN_SPAN = 1e-5  # single precision cannot tell a column this near the Jacobian from one within it
 
 
-def _one_and_exponential(sign: float) -> Callable[[Product, Product], Call]:
-    return lambda u, one: Call("sum", (one, one._replace(weight=sign, calls=(Call("exp", (u,)),))))
+def _one_less_exponential(u: Product, one: Product) -> Call:
+    return Call("sum", (one, one._replace(weight=-1.0, calls=(Call("exp", (u,)),))))
 
 
 class Shape(NamedTuple):
@@ -48,9 +48,8 @@ SHAPES = (
     Shape("sin", lambda u, one: Call("sin", (u,)), np.max, (0.7, 1.5, 2.3, 3)),
     Shape("tanh", lambda u, one: Call("tanh", (u,)), np.median, (0.3, 1, 3)),
     Shape("log", lambda u, one: Call("log", (one, u)), np.median, (0.3, 3)),
-    Shape("exp", _one_and_exponential(-1), np.median, (-3, -1, -0.3)),
-    Shape("exp", _one_and_exponential(-1), np.median, (0.1, 0.3, 1, 3)),
-    Shape("exp", _one_and_exponential(1), np.median, (-3, -1, 1, 3)),
+    Shape("exp", _one_less_exponential, np.median, (-3, -1, -0.3)),
+    Shape("exp", _one_less_exponential, np.median, (0.1, 0.3, 1, 3)),
 )
 
 
