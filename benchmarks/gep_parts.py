@@ -33,8 +33,6 @@ WITHOUT = {
     "rounding within the beam": patch.multiple(
         growth, _with_whole_groups=tuple, _with_round_powers=tuple
     ),
-    "pruning within the beam": patch.object(growth.Grower, "_pruned", lambda _, state: state),
-    "regrowth of the best formula": patch.object(growth.Grower, "resumed", nothing),
     "the bank": patch.object(bank.Bank, "sums", nothing),
     "grafting": patch.multiple(grafting.Grafter, mutate=nothing, plant=lambda _, child: child),
     "the paper's twelve operators": patch.object(genetics.Breeder, "breed", unvaried),
@@ -61,7 +59,6 @@ def sections() -> Iterator[str]:
         with removal:
             found = sum(map(is_found, nested)), sum(map(is_found, waves)), sum(map(is_solved, PDES))
         rows.append([part, *found, f"{time.process_time() - start:.0f} s"])
-        print(*rows[-1], flush=True)
     headings = [f"Feynman, of {len(nested)}", f"Others, of {len(waves)}", f"PDEs, of {len(PDES)}"]
     yield (
         "## GEP: what each part of the search earns\n\n"

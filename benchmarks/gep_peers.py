@@ -95,7 +95,7 @@ def solve(*overrides: str) -> Result:
     return pipeline.solve(component(keys["problem"], "problem"), settings_from(keys))[1]
 
 
-def operon(task: Task, generations: int, noise: float = 0.0) -> Outcome:
+def operon(task: Task, generations: int, noise: float = 0.0, length: int = 15) -> Outcome:
     """Operon reports its model of least description length, for which it is told the noise."""
     from pyoperon.sklearn import SymbolicRegressor
 
@@ -103,7 +103,7 @@ def operon(task: Task, generations: int, noise: float = 0.0) -> Outcome:
         allowed_symbols=f"{task.functions},constant,variable",
         objectives=["r2", "length"],
         population_size=500,
-        max_length=15,
+        max_length=length,
         optimizer_iterations=10,
         generations=generations,
         max_evaluations=10**9,

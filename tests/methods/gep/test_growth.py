@@ -39,8 +39,6 @@ def test_a_tree_has_the_values_of_its_formula_and_of_its_parts():
     assert trees.values(TREE, sample(X).columns) == pytest.approx(VALUES)
     parts = [trees.as_part(product) for product in TREE]
     assert 2 * values(parts[0], COLUMNS) + 0.5 * values(parts[1], COLUMNS) == pytest.approx(VALUES)
-    back = trees.as_product(parts[0].term, iter(parts[0].constants), 3)
-    assert trees.values((back,), COLUMNS) == pytest.approx(values(parts[0], COLUMNS))
 
 
 def test_the_jacobian_of_a_tree_matches_differences():

@@ -16,7 +16,7 @@ from eqdiscover.methods.gep.archive import FAINT, FIRST_ROWS, PRICE, Archive
 from eqdiscover.methods.gep.audit import Audit
 from eqdiscover.methods.gep.bank import Bank
 from eqdiscover.methods.gep.expressing import Expresser
-from eqdiscover.methods.gep.fitting import NOTHING, Fit, Fitter, Front, Part
+from eqdiscover.methods.gep.fitting import Fitter, Front, Part
 from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import Breeder, Chromosome
 from eqdiscover.methods.gep.grafting import Grafter
@@ -31,7 +31,7 @@ from eqdiscover.methods.gep.table import Table
 
 ROWS = 128
 MOST_ROWS = 4096
-CLOSE = 1e-8  # as near as the data of a simulation tends to get
+CLOSE = 1e-8  # as near as the derivatives of a simulation tend to get
 STALL = 3
 LONGEST_RUN = 15
 RUNS_PER_GROWTH = 4
@@ -51,17 +51,16 @@ FAMILIES = (
     ("sqrt", "square", "power"),
     ("tanh", "log", "abs", "square"),
 )
-# So do the growths, each with its functions, the width of its beam and its number of steps.
+# So do the growths, each with its functions and its number of steps.
 GROWTHS = (
-    (tuple(FUNCTIONS), 6, 1),
-    (("sqrt", "asin", "acos", "atan"), 6, 3),
-    (("sin", "sqrt"), 6, 3),
-    (("exp", "tanh", "log"), 6, 3),
-    (("square", "sqrt", "exp"), 6, 4),
-    (tuple(FUNCTIONS), 6, 4),
-    (("sqrt",), 6, 5),
+    (tuple(FUNCTIONS), 1),
+    (("sqrt", "asin", "acos", "atan"), 3),
+    (("sin", "sqrt"), 3),
+    (("exp", "tanh", "log"), 3),
+    (("square", "sqrt", "exp"), 4),
+    (tuple(FUNCTIONS), 4),
+    (("sqrt",), 5),
 )
-REGROWTH = (tuple(FUNCTIONS), 2, 2)  # from the best formula so far
 
 
 class FittedSearch:
@@ -93,33 +92,24 @@ class FittedSearch:
 
     def _stages(self) -> Iterator[Iterable[Generation]]:
         """Runs of evolution and steps of growth, between which the search may stop."""
-        resumed = NOTHING
         for run in count():
             yield self._run(self._breeders[run % len(FAMILIES)], self._fitter_for(run))
             turn, place = divmod(run, RUNS_PER_GROWTH)
-            if not self._can_grow():
-                continue
-            if place == 0:
+            if place == 0 and self._can_grow():
                 yield from self._growth(*GROWTHS[turn % len(GROWTHS)])
-            elif place == RUNS_PER_GROWTH // 2 and self._archive.best() != resumed:
-                resumed = self._archive.best()
-                yield from self._growth(*REGROWTH, resumed)
 
     def _can_grow(self) -> bool:
         """A power law needs products and quotients, and a faint signal more rows than it gets."""
         is_clear = self._archive.rows <= FIRST_ROWS or self._archive.best().error < FAINT
         return is_clear and self._functions >= {"add", "mul", "div"}
 
-    def _growth(
-        self, family: Sequence[str], width: int, steps: int, start: Fit | None = None
-    ) -> Iterator[list[Generation]]:
-        """Grow trees from power laws or from a fit, and confirm the best of each step."""
+    def _growth(self, family: Sequence[str], steps: int) -> Iterator[list[Generation]]:
+        """Grow trees from power laws, and confirm the best of each step."""
         columns, target, _ = self._table.scaled(slice(FIRST_ROWS))
         fitter = replace(self._archive.fitter, columns=columns, target=target)
         rounder = Rounder(self._table, fitter, self._functions)
         grower = Grower(self._table, self._functions & {*family, "mul", "div"}, self._rng)
-        roots = grower.resumed(start) if start else grower.roots()
-        for beam in grower.levels(roots, width, steps):
+        for beam in grower.levels(steps):
             for state in beam:
                 self._archive.confirm(fit.parts for fit in rounder.fits(state.formula()))
             self._effort += GROWTH_EFFORT * len(beam)
@@ -145,7 +135,7 @@ class FittedSearch:
     def _patience(self) -> float:
         """Less for a short or exact formula. A long one may be a disguise of a short one."""
         is_exact, best = self._archive.has_exact_fit(), self._archive.best()
-        is_exact = is_exact or best.error < CLOSE
+        is_exact |= best.error < CLOSE and not self._audit.has_independent_rows
         share = max((best.size / 30) ** 2, 0.1) if is_exact else max(best.size / 20, 0.4)
         return self._options.patience * (1 if best.error > FAINT else min(share, 1))
 

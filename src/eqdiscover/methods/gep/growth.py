@@ -10,7 +10,6 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.methods.gep import trees
-from eqdiscover.methods.gep.fitting import Fit
 from eqdiscover.methods.gep.interpreter import WEIGHT
 from eqdiscover.methods.gep.least_squares import FLOOR
 from eqdiscover.methods.gep.screening import Pieces
@@ -18,6 +17,7 @@ from eqdiscover.methods.gep.table import Table, root_mean_square
 from eqdiscover.methods.gep.trees import Call, Product, Sample, Tree
 
 ROWS = 200
+WIDTH = 6  # of the beam after its first step
 FIRST_STEPS = 8  # of Levenberg-Marquardt, for every child
 STEPS = 40  # and for the finalists
 FINALISTS = 6
@@ -99,7 +99,7 @@ class Grower:
     def _pieces(self) -> Pieces:
         return Pieces(self._columns, self._positive, self._functions, self._rng)
 
-    def roots(self) -> list[State]:
+    def _roots(self) -> list[State]:
         """For each transform, the power law that fits its logarithm.
 
         A target that changes sign would mislead free exponents, so some roots have fixed ones.
@@ -117,15 +117,9 @@ class Grower:
             roots += self._fitted([(start,) for start in dict.fromkeys(starts)], link, STEPS)
         return sorted(roots, key=_cost)
 
-    def resumed(self, fit: Fit) -> list[State]:
-        """A fit from elsewhere as a root."""
-        width = len(self._columns)
-        tree = [trees.as_product(part.term, iter(part.constants), width) for part in fit.parts]
-        return self._fitted([tuple(map(self._relaxed, tree))], IDENTITY, STEPS) if tree else []
-
-    def levels(self, beam: list[State], width: int, steps: int) -> Iterator[list[State]]:
+    def levels(self, steps: int) -> Iterator[list[State]]:
         """The beam after each step, until that gains no more. It narrows, as fits get dearer."""
-        record, seen = math.inf, set[float]()
+        beam, record, seen = self._roots(), math.inf, set[float]()
         for depth in range(steps):
             if not beam:
                 return
@@ -133,7 +127,7 @@ class Grower:
             if (cost := min(map(_cost, beam))) > record - 2 * self._price or cost < EXACT:
                 return
             record = cost
-            beam = self._survivors(beam, max(2, 2 * width // (2 + depth)), seen)
+            beam = self._survivors(beam, max(2, 2 * WIDTH // (2 + depth)), seen)
         if beam:
             yield beam
 
@@ -147,7 +141,6 @@ class Grower:
         children.sort(key=lambda child: child.cost + price * _size(child.tree))
         beam: list[State] = []
         for child in _diverse(children):
-            child = self._pruned(child)
             if (mark := round(math.log(child.error + FLOOR), 2)) not in seen:
                 seen.add(mark)
                 beam.append(child)
@@ -182,12 +175,6 @@ class Grower:
                 cost = math.log(error + FLOOR) + self._price * count
                 states.append(State(cost, error, tree, link))
         return sorted(states, key=_cost)
-
-    def _pruned(self, state: State) -> State:
-        """Less any summand that a later step has made needless."""
-        smaller = filter(None, (graft(()) for _, graft, _ in trees.products(state.tree)))
-        fits = self._fitted(smaller, state.link, FIRST_STEPS)
-        return self._pruned(fits[0]) if fits and fits[0].cost < state.cost else state
 
     def _larger(self, state: State) -> Iterator[Tree]:
         """The most promising changes at each product, and to the tree as a whole."""

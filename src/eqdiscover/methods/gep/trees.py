@@ -231,22 +231,3 @@ def _as_factor(call: Call) -> tuple[Factor, tuple[float, ...]]:
     elif len(argument) == 1:
         constants = constants[:-1]
     return Factor("power", argument), (*constants, call.power)
-
-
-def as_product(term: Term, constants: Iterator[float], width: int) -> Product:
-    """The inverse of `as_part`, for a table with `width` terminals."""
-    powers, calls = [0.0] * width, []
-    for factor in term:
-        if factor.kind == "terminal":
-            powers[factor.column] += factor.power
-            continue
-        argument = []
-        for summand in sorted(factor.argument, key=lambda t: not t):
-            product = as_product(summand, constants, width)
-            weight = next(constants) if op.is_weighted(factor) else 1.0
-            argument.append(product._replace(weight=weight))
-        if factor.kind == "power":
-            calls.append(Call("sum", tuple(argument), next(constants), is_free=True))
-        else:
-            calls.append(Call(factor.kind, tuple(argument), factor.power))
-    return Product(1.0, tuple(powers), (), tuple(calls))
