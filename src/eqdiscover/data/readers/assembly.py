@@ -11,8 +11,8 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.data.readers.base import MAX_FIELDS, Layout, ReadOptions
 from eqdiscover.data.readers.coordinates import as_points
+from eqdiscover.data.readers.frames import lay_out_all
 from eqdiscover.data.readers.names import field_names, find, identifier, unit
-from eqdiscover.data.readers.sources import lay_out
 from eqdiscover.errors import UserError
 
 NEGLIGIBLE_IMAGINARY_PART = 1e-3
@@ -24,7 +24,7 @@ def read(sources: Sequence[Any], options: ReadOptions) -> Observations:
     if not sources:
         raise UserError("there is no data. Give a file, as in: discover run.csv")
     notes: list[str] = []
-    layouts = [layout for source in sources for layout in lay_out(source, options, notes)]
+    layouts = lay_out_all(sources, options, notes)
     runs, names = _pooled(layouts)
     theirs = {original: ours for ours, original in names.items()}
     given = [theirs[find(name, theirs, "given")] for name in options.given]

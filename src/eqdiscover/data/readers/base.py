@@ -81,12 +81,16 @@ Variables = Mapping[str, Variable]
 
 @dataclass(frozen=True)
 class Layout:
-    """Runs under the user's names. `tied` lists the axes that only their order tells apart."""
+    """Runs under the user's names. `tied` lists the axes that only their order tells apart.
+
+    `moment` is the one time of a source that has no time axis, if it gives one.
+    """
 
     runs: Sequence[Run]
     axes: Mapping[str, str]
     units: Mapping[str, str] = field(default_factory=dict)
     tied: Sequence[str] = ()
+    moment: float | None = None
 
 
 def check_size(count: int) -> None:

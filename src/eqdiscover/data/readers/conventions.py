@@ -54,17 +54,22 @@ def decoded(dataset: Any, notes: list[str]) -> Variables:
 
 
 def _dated(variable: Variable) -> Variable:
-    """`hours since ...` as timestamps. Months and years have no one length, and stay numbers."""
+    """`hours since ...` as timestamps. Months and years have no one length, and stay numbers.
+
+    The attribute `dated` holds the first, in seconds since 1970 if the epoch can be read.
+    """
     import pandas as pd
 
-    unit, since, _ = str(variable.attributes.get("units", "")).lower().partition(" since ")
+    unit, since, epoch = str(variable.attributes.get("units", "")).lower().partition(" since ")
     if since and variable.values.dtype.kind in "iuf":
         with suppress(ValueError):
             seconds = pd.Timedelta(1, unit) / pd.Timedelta(1, "s")
             elapsed = (variable.values - np.nanmin(variable.values)).astype(float) * seconds
-            return replace(
-                variable, values=elapsed, attributes={**variable.attributes, "dated": True}
-            )
+            first = float(np.nanmin(variable.values)) * seconds
+            with suppress(ValueError):
+                first += pd.Timestamp(epoch.upper()).timestamp()
+            attributes = {**variable.attributes, "dated": first}
+            return replace(variable, values=elapsed, attributes=attributes)
     return variable
 
 

@@ -26,7 +26,10 @@ MOST_COMPONENTS = 16
 def lay_out_arrays(variables: Variables, options: ReadOptions, notes: list[str]) -> list[Layout]:
     variables = without_metadata(variables, options, notes)
     arrays = {name: variable for name, variable in variables.items() if variable.values.size > 1}
-    if single := [name for name in variables if name not in arrays]:
+    single = [name for name in variables if name not in arrays]
+    clocks = [name for name in single if name == options.time or axis_rank("t", name) >= 2]
+    moment = _moment(variables[clocks[0]]) if clocks else None
+    if single := [name for name in single if name not in clocks[:1]]:
         notes.append(f"Single values are left out: {', '.join(single[:12])}.")
     if not arrays:
         raise UserError("it holds no arrays of numbers. Save the coordinates and the fields.")
@@ -40,7 +43,16 @@ def lay_out_arrays(variables: Variables, options: ReadOptions, notes: list[str])
             units[name] = "s"
         kept = tuple(label for k, label in enumerate(variable.dimensions) if values.shape[k] > 1)
         arrays[name] = Variable(as_numbers(values.squeeze()), kept, attributes)
-    return [replace(layout, units=units) for layout in _runs(arrays, options, notes)]
+    layouts = _runs(
+        arrays, replace(options, time=None) if options.time in clocks else options, notes
+    )
+    return [replace(layout, units=units, moment=moment) for layout in layouts]
+
+
+def _moment(time: Variable) -> float:
+    """A date counts in seconds since 1970, so that those of several files compare."""
+    value = time.values - np.datetime64(0, "s") if time.values.dtype.kind == "M" else time.values
+    return float(time.attributes.get("dated", as_numbers(value).real.sum()))
 
 
 def _runs(arrays: Variables, options: ReadOptions, notes: list[str]) -> list[Layout]:

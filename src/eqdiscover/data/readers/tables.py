@@ -29,6 +29,9 @@ def lay_out_table(table: Table, options: ReadOptions, notes: list[str]) -> Layou
         columns, roles = _with_step(columns, roles, run, options, notes)
     kept = {n: v for n, v in columns.items() if n in (roles.time, *roles.space, *roles.others)}
     space = roles.space if options.space is not None else true_space(kept, roles, run, notes)
+    moment = None
+    if space and roles.time and not is_formula and not varies(kept[roles.time]):
+        moment, roles = float(np.fmin.reduce(kept.pop(roles.time).real)), replace(roles, time=None)
     varying = [name for name in space if varies(kept[name])] or space
     axes = names.letters(roles.time, varying)
     if not axes or (is_formula and _is_plain(kept, run, list(axes.values()), options)):
@@ -49,7 +52,7 @@ def lay_out_table(table: Table, options: ReadOptions, notes: list[str]) -> Layou
         raise UserError("no row has all its coordinates. Check problem.time and problem.space.")
     parts = [replace(table, columns=part) for part in _split({**table.texts, **columns}, run)]
     units = {table.time: "s"} if table.time else {}
-    return Layout([run_of(part, axes, fields, notes) for part in parts], axes, units)
+    return Layout([run_of(part, axes, fields, notes) for part in parts], axes, units, moment=moment)
 
 
 def _is_plain(columns: Columns, run: Array, axes: list[str], options: ReadOptions) -> bool:
