@@ -72,7 +72,7 @@ class BoundedStepper:
         self.inner = slice(held, len(x) - held)
         self.outer = np.r_[:held, len(x) - held : len(x)]
         self.x, self.start = x[self.inner], start[:, self.inner]
-        self.stencils = _stencils(x)[:, :, self.inner]
+        self.stencils = central_stencils(x)[:, :, self.inner]
         self.rows = {name: row for row, name in enumerate(system.states + system.given)}
         self.given = [Signal(drive.times, drive.fields[name]) for name in system.given]
         self.edges = self._edge_signals(drive, start, time)
@@ -170,7 +170,7 @@ class BoundedStepper:
         return np.stack([-DAMPING * np.nan_to_num(frequency) * difference] * self.count)
 
 
-def _stencils(x: Array) -> Array:
+def central_stencils(x: Array) -> Array:
     """Central weights of shape (order, neighbour, node), which narrow towards the ends."""
     stencils = np.zeros((WIDTH, WIDTH, len(x)))
     nodes = np.arange(len(x))

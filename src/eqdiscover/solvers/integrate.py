@@ -54,8 +54,8 @@ def simulate(
 
     `coordinates` holds the output times `t`, of which the first is that of `start`, and any axes of
     space. `start` holds each field, and `u_t` too for a field `u` of second order. Periodic axes
-    are evenly spaced, without a repeated end point. Otherwise there is one axis, whose edges follow
-    `drive` or else keep their first values. Fields that have no equation come from `drive`.
+    are evenly spaced, without a repeated end point. Otherwise the edges follow `drive`, or else
+    keep their first values. Fields that have no equation come from `drive`.
     A lagged field, such as `Q(t - 15)`, has its first value at all earlier times.
 
     `tolerance` bounds each step's error, relative to the spread of the state. A state has blown up
@@ -152,7 +152,9 @@ def _march_in_space(
 
         stepper = BoundedStepper(system, space, start, drive, times[0])
     else:
-        raise UserError("a domain that is not periodic can have only one axis of space.")
+        from eqdiscover.solvers.window import WindowStepper
+
+        stepper = WindowStepper(system, space, start, drive, times[0])
     return march(stepper, times, control)
 
 

@@ -106,13 +106,25 @@ def test_anything_else_is_not_simulated_with_a_reason(drifting_modes):
         "scattered": check(scattered, DRIFT),
         "no time coordinate": check(Observations((Points({}, {"u": TIMES}),)), "u = 1"),
         "no time derivative": check(on_grid(drifting_modes), "u_xx = u"),
-        "not periodic": check(noisy("wave_2d", 0.1), *BY_NAME["wave_2d"].equations),
         "needs 18": check(on_grid(drifting_modes, x=CIRCLE[:12]), DRIFT),
     }
     for reason, record in cases.items():
         assert record.status == "not_simulated"
         assert reason in record.message
         assert not draw(record)
+
+
+def test_a_window_in_a_plane_takes_its_edges_from_the_data():
+    t, x, y = np.ix_(np.linspace(0, 2, 41), np.linspace(0, 4, 36), np.linspace(0, 3, 30))
+    u = sum(
+        np.exp(-0.05 * b**2 * t) * np.sin(a * (x - 0.8 * t) + b * y) for a, b in [(1, 2), (3, -1)]
+    )
+    window = Observations((Grid({"t": t.ravel(), "x": x.ravel(), "y": y.ravel()}, {"u": u}),))
+    assert check(window, "u_t = -0.8*u_x + 0.05*u_yy").error < 1e-4
+    assert check(window, "u_t = -0.6*u_x + 0.05*u_yy").status == "departs"
+    record = check(noisy("wave_2d", 0.05), *BY_NAME["wave_2d"].equations)
+    assert (record.status, record.periodic) == ("follows", False)
+    assert draw(record)
 
 
 def test_slow_change_does_not_excuse_a_wrong_rate(drifting_modes):

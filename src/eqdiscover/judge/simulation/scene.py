@@ -11,7 +11,6 @@ from scipy.linalg import solveh_banded
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.data.periodicity import ORDER, gains, low_pass, period
-from eqdiscover.errors import UserError
 from eqdiscover.features.survey import Block, survey
 from eqdiscover.noise.parts import Noise
 from eqdiscover.noise.roughness import some_lines
@@ -69,8 +68,8 @@ def prepare(
         for axis, x in list(enumerate(axes))[1:]
     ]
     periodic = wrap and all(periods)
-    if not periodic and len(periods) > 1:
-        raise UserError("the data is not periodic, and edges are taken from it only in 1-D.")
+    if not periodic and len(periods) > 1 and not every_frame:  # the edges must not be thinned
+        return prepare(observations, names, True, wrap=False)
     box = (slice(None), *(slice(count if periodic else None) for count in periods))
     fields = {name: values[box] for name, values in fields.items()}
     for axis in range(1, len(axes)):
@@ -82,7 +81,7 @@ def prepare(
     smoothed = Grid(coordinates, fields)
     if periodic:
         smoothed = _fewer_modes(smoothed)
-    else:
+    elif len(periods) == 1:
         data, smoothed = _fewer_points(data), _fewer_points(smoothed)
     lead_in = min(math.ceil(max(width[0] for width in widths.values())), len(axes[0]) // 20)
     return Scene(data, smoothed, periodic, {n: block.noise[n].level for n in names}, lead_in)
