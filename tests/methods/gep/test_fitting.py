@@ -90,3 +90,9 @@ def test_the_bank_finds_terms_that_help_only_together():
     bank.terms.update([ONE, *powers])
     sums = list(bank.sums(fitter((x - y) ** 2), []))
     assert {part.term for part in sums[2]} == set(forms.additive(raised(add(X, Y), 2)))
+
+
+def test_a_function_that_is_only_a_straight_line_is_refused():
+    (wave,) = apply("sin", add(X, Y))
+    fit = fitter(COLUMNS[0] - COLUMNS[1]).fit([Part(wave, (1e-5, -1e-5, 0.0))])
+    assert not fit.parts

@@ -70,6 +70,8 @@ class Archive:
                 break
         while fits[-1].error > FAINT and any(_outweighs(fit, fits[-1]) for fit in fits[:-1]):
             fits.pop()
+        if fits[-1].error < EXACT:  # which refutes its mimics, however closely a judge refits them
+            fits = [fit for fit in fits[:-1] if not _is_mimic(fit)] + fits[-1:]
         return fits
 
     def best(self) -> Fit:
@@ -125,6 +127,10 @@ class Archive:
 
 def _form(fit: Fit) -> Sum:
     return tuple(part.term for part in fit.parts)
+
+
+def _is_mimic(fit: Fit) -> bool:
+    return fit.error < NEARLY_EXACT and any(part.constants for part in fit.parts)
 
 
 def _outweighs(smaller: Fit, larger: Fit) -> bool:

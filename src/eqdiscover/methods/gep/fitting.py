@@ -111,7 +111,7 @@ class Fitter:
         if 2 * sum(1 + len(part.constants) for part in kept) > len(self.target):
             return NOTHING  # so many unknowns could pass through any few rows
         size = sum(forms.size(part.term) for part in kept) + STRAIN_SIZE * (strain > MOST_STRAIN)
-        if size > LARGEST and any(part.constants for part in kept):
+        if math.isinf(strain) or (size > LARGEST and any(part.constants for part in kept)):
             return NOTHING
         return Fit(kept, tuple(filter(None, weights.tolist())), error, size)
 

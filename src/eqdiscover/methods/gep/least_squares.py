@@ -12,11 +12,12 @@ import numpy as np
 
 from eqdiscover.arrays import Array
 from eqdiscover.methods.gep.elementary import compiled, helper
-from eqdiscover.methods.gep.interpreter import POWER, differentiate, run
+from eqdiscover.methods.gep.interpreter import ABS, LOG, POWER, SIN, differentiate, run
 
 FLOOR = 1e-20
 """Errors below this are rounding, and count as equal."""
 _DEPENDENT = 1e-13
+_STRAIGHT = 1e-3  # over so short a range of its argument, a function is a straight line in disguise
 
 
 class Model(NamedTuple):
@@ -277,6 +278,17 @@ def _start(m: Model, given: Array, is_new: Array, draws: Array) -> None:
             _choose_start(m, k, starts)
 
 
+@helper
+def _is_straight(m: Model, row: int) -> bool:
+    if m.code[row, 0] < SIN or m.code[row, 0] in (LOG, ABS):  # those two have no scale
+        return False
+    argument = m.values[row - 1]
+    for value in argument:  # noqa: SIM110  (Numba compiles no generator here)
+        if abs(value - argument[0]) > _STRAIGHT:
+            return False
+    return True
+
+
 @compiled
 def fit(
     code: Array,
@@ -296,7 +308,7 @@ def fit(
     `given` holds the constants in order, NaN where unknown, and receives the fitted ones. `draws`
     holds a row of random constants for each start of the new terms. Gives the error, the
     weights, which are zero for the terms dropped, and the strain: the largest norm of a weighted
-    term with constants.
+    term with constants, or infinity if a function is only a straight line.
     """
     terms, shape = len(prices), (len(code), len(target))
     active, weights, constants = is_new.copy(), prices.copy(), np.empty(len(code))
@@ -313,6 +325,8 @@ def fit(
     for k in range(terms):
         column = values[ends[k + 1] - 1]
         for row in range(ends[k], ends[k + 1]):
+            if active[k] and _is_straight(m, row):
+                strain = math.inf
             if code[row, 0] <= POWER:
                 given[count] = constants[row]
                 count += 1
