@@ -34,8 +34,7 @@ def sections() -> Iterator[str]:
     yield "\n".join(
         [
             "## Check by simulation\n",
-            f"Outcomes on the {len(SYSTEMS)} systems of `benchmarks/systems.py`. One is a 2-D "
-            "window that is not periodic, which the check does not cover.\n",
+            f"Outcomes on the {len(SYSTEMS)} systems of `benchmarks/systems.py`.\n",
             f"| Equations | Noise | {' | '.join(STATUSES)} | Median seconds | Most seconds |",
             "|---" * 8 + "|",
             *(row(noise, factor) for noise, factor in cases),
