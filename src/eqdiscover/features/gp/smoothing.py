@@ -59,7 +59,7 @@ class Spectrum:
 
     def reach(self, density: float) -> Array:
         """The frequency along each axis at which it has fallen to this density."""
-        fall = max(self._peak - math.log(density), 1)
+        fall = max(self._peak - math.log(density), 0)
         return np.exp(self.logs[2:]) * fall ** np.exp(-self.logs[1])
 
 
