@@ -32,6 +32,7 @@ PRICE, AXIS_PRICE = 25.0, 5.0  # of the part, and of each axis along which it is
 LEAST_EXPLAINED = 1 / 3
 LENGTHS = 0.5 * 2 ** (np.arange(92) / 20)  # in cells
 MOST_LAGS = 80
+FEWEST_LENGTHS = 4  # along some axis: a part that is smoother along all of them may be signal
 LEAST_WHITE = 0.04  # of its variance counts as white, or weights would trust the shape too far
 MOST_SHARE = 0.3  # of the field's variance
 MOST_KURTOSIS = 5.0  # what gets through of a signal comes in bursts
@@ -97,6 +98,9 @@ def correlated_noise(
     if not spectrum.looks_like_noise(best):
         return None
     correlations = tuple(lags[lags > 1e-9] for lags in _candidates()[list(best.choice)])
+    reaches = [np.sum(lags > 1 / math.e) for lags in correlations]
+    if (np.divide(values.shape, reaches) < FEWEST_LENGTHS).all():
+        return None
     correlated = best.correlated * spread**2
     white = min(max(best.white - added, 0) * spread**2, white)
     moved = max(LEAST_WHITE * correlated - white, 0.0)
