@@ -15,7 +15,7 @@ from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Truth
 from eqdiscover.scoring import score
 
-SEEDS = range(100, 104)  # development used only lower seeds
+SEEDS = range(200, 204)  # development used only lower seeds
 
 
 @dataclass(frozen=True)

@@ -82,4 +82,4 @@ def test_a_form_that_lacks_a_term_is_not_supported():
 
 def test_noise_alone_has_no_equation():
     data = readings(lambda t, x, y: np.random.default_rng(1).normal(size=len(t)))
-    assert eqdiscover.discover(data).verdict == "poor_fit"
+    assert eqdiscover.discover(data, target="u_t").verdict == "poor_fit"
