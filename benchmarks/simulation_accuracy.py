@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.systems import SYSTEMS
-from eqdiscover.judge.simulation import check_by_simulation
+from eqdiscover.judge.simulation.check import check_by_simulation
 
 STATUSES = ("follows", "departs", "blew_up", "not_simulated")
 

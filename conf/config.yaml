@@ -3,7 +3,7 @@ defaults:
   - _self_
   - problem: kdv
   - features: auto
-  - method: stridge
+  - method: auto
   - experiment: null
   # A paper's settings for the chosen features, and for the chosen problem and method.
   - optional experiment@features: ${experiment}/${features}

@@ -13,3 +13,4 @@ header: null  # the number of the line that holds the columns' names, from 1; 0 
 decimal: null  # point or comma
 date_format: null  # such as '%d/%m/%Y %H:%M' or '%M:%S'
 target: ${target}  # a target made of columns needs no coordinates
+model: ${model}

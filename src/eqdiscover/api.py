@@ -157,7 +157,9 @@ def discover(
     data: Source | Sequence[Source],
     *,
     target: str | Sequence[str] = "auto",
-    method: Choice = "stridge",
+    model: str | Sequence[str] | None = None,
+    constants: Mapping[str, Any] | None = None,
+    method: Choice = "auto",
     features: Choice | None = None,
     library: Mapping[str, Any] | None = None,
     noise: float = 0.0,
@@ -183,6 +185,8 @@ def discover(
     config = {
         **choice(method, features, device),
         "target": target,
+        "model": model,
+        "constants": dict(constants or {}),
         "library": dict(library or {}),
         "noise": noise,
         "seed": seed,
@@ -200,6 +204,7 @@ def discover(
         step=step,
         header=header,
         target=target,
+        model=model,
     )
     sources = list(data) if isinstance(data, list | tuple) else [data]
     paths = [str(source) for source in sources if isinstance(source, str | os.PathLike)]

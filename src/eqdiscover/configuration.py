@@ -21,7 +21,7 @@ _SCALARS: dict[Any, tuple[Any, str]] = {
     str: (str, "text"),
     type(None): (type(None), "null"),
 }
-_READ_ELSEWHERE = ("problem", "device", "model", "constants")
+_READ_ELSEWHERE = ("problem", "device")
 
 
 def settings_from(config: Mapping[str, Any]) -> Settings:
@@ -33,7 +33,7 @@ def settings_from(config: Mapping[str, Any]) -> Settings:
 
 def choice(method: Any, features: Any, device: str) -> dict[str, Any]:
     """The `method` and `features` parts of a config, each from a name or a name with keys."""
-    method = {"name": method} if isinstance(method, str) else {"name": "stridge", **method}
+    method = {"name": method} if isinstance(method, str) else {"name": "auto", **method}
     features = {"name": features} if isinstance(features, str) else dict(features or {})
     features.setdefault("name", overridden("method", method["name"]).get("features", "auto"))
     config: dict[str, Any] = {"device": device}

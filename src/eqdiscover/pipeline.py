@@ -1,27 +1,37 @@
 """The pipeline: observations, features, a method's candidates, and the judge's findings."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the thread limit to reach it)
 from threadpoolctl import threadpool_limits
 
 from eqdiscover.data.observations import Observations
-from eqdiscover.errors import require_amount, require_whole
-from eqdiscover.estimation import estimate, result_of
+from eqdiscover.data.structure import unwrapped, with_successors
+from eqdiscover.errors import UserError, require_amount, require_whole
 from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder
-from eqdiscover.features.table import TableFeatures
 from eqdiscover.flow import discover_flow
-from eqdiscover.judge.orders import axis_orders, settle_axis_order, settle_time_order
+from eqdiscover.inquiry import Inquiry, Means
+from eqdiscover.judge.orders import (
+    axis_orders,
+    settle_axis_order,
+    settle_space_order,
+    settle_time_order,
+    suggest_map,
+)
+from eqdiscover.judge.simulation import checked
+from eqdiscover.methods.auto import Auto as AutoMethod
 from eqdiscover.methods.base import Method
-from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.library import LibraryOptions, Question
+from eqdiscover.model.written import Written, read_model
 from eqdiscover.noise.saturation import without_saturated
 from eqdiscover.problems.base import Case, Criterion, Problem
-from eqdiscover.questions import Target, ask, needs_derivatives, second_order
+from eqdiscover.questions import Target, ask, second_order
 from eqdiscover.result import Result
 from eqdiscover.scoring import score
 from eqdiscover.stopwatch import timed
@@ -32,8 +42,10 @@ class Settings:
     """Everything that decides a result, besides the data."""
 
     features: FeatureBuilder = field(default_factory=Auto)
-    method: Method = field(default_factory=Stridge)
+    method: Method = field(default_factory=AutoMethod)
     target: Target = "auto"
+    model: str | Sequence[str] | None = None
+    constants: Mapping[str, Any] = field(default_factory=dict)
     library: LibraryOptions = field(default_factory=LibraryOptions)
     noise: float = 0.0
     seed: int = 0
@@ -43,6 +55,12 @@ class Settings:
     def __post_init__(self) -> None:
         require_amount("noise", self.noise)
         require_whole("seed", self.seed, 0)
+        if not isinstance(self.constants, Mapping) or (self.constants and self.model is None):
+            raise UserError(
+                "constants names those of a model. Give model, and constants.NAME=VALUE."
+            )
+        if self.model is not None and self.library.only is not None:
+            raise UserError("model and library.only both give the form. Leave one out.")
 
 
 def solve(problem: Problem, settings: Settings) -> tuple[Case, Result]:
@@ -69,8 +87,11 @@ def run(observations: Observations, settings: Settings) -> Result:
 
 class _Pipeline:
     def __init__(self, settings: Settings, criterion: Criterion | None = None) -> None:
-        self._settings, self._criterion = settings, criterion
-        self._seconds = dict.fromkeys(("features", "method", "judge", "simulation"), 0.0)
+        self._settings = settings
+        seconds = dict.fromkeys(("features", "method", "judge", "simulation"), 0.0)
+        self._means = Means(
+            settings.features, settings.method, settings.seed, settings.refine, criterion, seconds
+        )
 
     def run(self, observations: Observations) -> tuple[Observations, Result]:
         # The matrices are small: more threads gain little, and stall badly on a busy machine.
@@ -78,56 +99,61 @@ class _Pipeline:
             return self._run(observations)
 
     def _run(self, observations: Observations) -> tuple[Observations, Result]:
-        settings = self._settings
+        settings, seconds = self._settings, self._means.seconds
+        written = self._written(observations)
+        observations = replace(observations, given=written.inputs) if written else observations
         observations, left_out = without_saturated(observations)
         noisy = observations.with_noise(settings.noise, np.random.default_rng([settings.seed, 0]))
-        tried = [(reading, self._discover(reading)) for reading in axis_orders(noisy)]
-        observations, result = settle_axis_order(tried)
-        if settings.simulate and any(observations.variables.order(e.lhs) for e in result.equations):
-            from eqdiscover.judge.simulation import after_simulation, check_by_simulation
+        asked = re.findall(r"\w+", str(settings.model or settings.target))
+        shaped = with_successors(noisy, asked)
+        readings = axis_orders(unwrapped(shaped))
+        observations, result = settle_axis_order([self._discover(each) for each in readings])
+        result = settle_space_order(observations, result)
+        if settings.simulate:
+            with timed(seconds, "simulation"):
+                result = checked(observations, result)
+        notes = (*left_out, *observations.notes[len(noisy.notes) :], *result.notes)
+        observations = replace(observations, notes=noisy.notes)
+        return observations, replace(result, notes=notes, seconds=dict(seconds))
 
-            with timed(self._seconds, "simulation"):
-                check = check_by_simulation(observations, result.equations, result.noise)
-            result = after_simulation(result, check)
-        return observations, replace(
-            result, seconds=dict(self._seconds), notes=left_out + result.notes
-        )
-
-    def _discover(self, observations: Observations) -> Result:
-        """Equations in `_t`, and with `target=auto` in `_tt` where those fail."""
-        target, library = self._settings.target, self._settings.library
-        if target == "auto" and self._settings.method.name != "gep" and not self._criterion:
+    def _discover(self, observations: Observations) -> tuple[Observations, Result]:
+        """Equations in `_t`, with `target=auto` in `_tt` where those fail, and then wider searches."""
+        settings, notes = self._settings, tuple[str, ...]()
+        free = settings.target == "auto" and settings.model is None
+        if free and settings.method.name != "gep" and not self._means.criterion:
             answer = partial(self._answer, observations)
-            if flow := discover_flow(observations, library, self._settings.features, answer):
-                return flow
-        result = self._answer(observations, ask(observations, target, library))
-        if target == "auto" and (retries := second_order(observations, library, result.findings)):
-            result = settle_time_order(result, self._answer(observations, retries))
-        return result
+            if flow := discover_flow(observations, settings.library, settings.features, answer):
+                return observations, flow
+        if written := self._written(observations):
+            questions, notes = list(written.questions), written.notes
+        else:
+            questions = ask(observations, settings.target, settings.library)
+        first = Inquiry(observations, questions, self._means)
+        result, inquiries = first.result, [first]
+        if free and (
+            retries := second_order(
+                observations, settings.library, result.findings, first.features.scattered
+            )
+        ):
+            inquiries.append(Inquiry(observations, retries, self._means))
+        while True:
+            results = [inquiry.result for inquiry in inquiries]
+            result = reduce(settle_time_order, results)
+            leads = (bool(set(own.findings) & set(result.findings)) for own in results)
+            if not [i for i, lead in zip(inquiries, leads, strict=True) if i.widen(leading=lead)]:
+                break
+        invariants = tuple(total for total, _ in questions[0].totals)
+        result = replace(result, notes=(*notes, *result.notes), invariants=invariants)
+        return observations, suggest_map(observations, result) if free else result
+
+    def _written(self, observations: Observations) -> Written | None:
+        settings = self._settings
+        if settings.model is None:
+            return None
+        variables = with_successors(observations, re.findall(r"\w+", str(settings.model))).variables
+        return read_model(settings.model, settings.constants, variables, settings.library)
 
     def _answer(
-        self,
-        observations: Observations,
-        questions: Sequence[Question],
-        builder: FeatureBuilder | None = None,
+        self, observations: Observations, questions: Sequence[Question], builder: FeatureBuilder
     ) -> Result:
-        settings, rng = self._settings, np.random.default_rng([self._settings.seed, 1])
-        with timed(self._seconds, "features"):
-            if self._criterion:
-                features = self._criterion.features(observations)
-            elif builder or needs_derivatives(questions):
-                features = (builder or settings.features).build(observations, questions, rng)
-            else:
-                features = TableFeatures(observations, questions)
-        with timed(self._seconds, "method"):
-            proposals = [settings.method.propose(features, question, rng) for question in questions]
-        with timed(self._seconds, "judge"):
-            rulings = estimate(
-                observations, features, questions, proposals, settings.refine, self._criterion
-            )
-        result = result_of(rulings, features, settings.method.name)
-        details = result.details
-        for proposal, equation in zip(proposals, result.equations, strict=True):
-            details += proposal.details
-            details += (proposal.conclude(equation),) if proposal.conclude else ()
-        return replace(result, details=details)
+        return Inquiry(observations, questions, replace(self._means, features=builder)).result

@@ -10,9 +10,11 @@ import math
 
 # A derivative or a factor more. It breaks ties, towards the lower order and the lower degree.
 SIZE_COST = 0.06
-# A term from outside the library was picked from some ten times as many, and one that another
-# equation already has from ten times fewer: 2 log 10 is about this much of a price.
-OUTSIDE_COST = 0.3
+# A term from outside the library was picked from some thirty times as many, and 2 log 30 is about
+# this much of a price. Laws with several are rarer still, so each further one counts it once more.
+OUTSIDE_COST = 0.5
+# A term that another equation already has was picked from ten times fewer.
+REPEAT_SAVING = 0.3
 # A constant inside a term is one more unknown, but brings no further choice of term.
 CONSTANT_COST = 0.6
 
@@ -26,6 +28,8 @@ def price(choices: int) -> float:
     return 2 * math.log(choices + 4) + 9
 
 
+# Of two models with as many terms, the dearer needs odds of about 7 to 1.
+TIE_MARGIN = 4.0
 # Evidence this far under the price is a hint, and a chosen term is proven from this far over it.
 # Chance reaches the first in about one run of 40, and the second in one of 50,000.
 HINT_MARGIN, PROOF_MARGIN = 5.0, 9.0
@@ -47,7 +51,10 @@ RESOLUTION, DECISIVE_RATIO = 1e-3, 10.0
 MESH_RESOLUTION = 4e-3
 # A misfit under this share is the rounding of the numbers in a file.
 EXACT = 1e-6
-# Process noise is real if doing without it loses this much: it is one more part of a model.
+# A part of an error model is one variance, and no choice among many, so it costs half a term.
+# Chance gains that much in about one run of 400.
+ERROR_PART_PRICE = 8.0
+# A mesh's own error acts like process noise, so a joint fit needs this much to prove that real.
 PROCESS_NOISE_PRICE = 15.0
 # An equation whose short waves grow without bound, as in backward diffusion, is this unlikely.
 ILL_POSED_PRICE = 30.0
@@ -58,15 +65,16 @@ FALSE_ALARM = 5e-5
 
 # A rival has odds of at least 1 in 30. That margin shrinks to nothing at this many more terms.
 RIVAL_MARGIN, RIVAL_EXTRA_TERMS = 7.0, 2
-# Terms from outside the library can mimic anything, so a rival with one may cost only this much
-# more,
-RIVAL_EXTRA_COST = 0.5
-# and must differ by this share somewhere within this much of each symbol's range beyond the data.
+# One with terms from outside the library must also differ by this share, somewhere within this much
+# of each symbol's range beyond the data.
 DISTINCT, BEYOND = 0.05, 0.5
 
 # A constant may be rounded from this many standard deviations, and to 1 or -1, which depend on
 # the units, only from within this distance.
 ROUNDING_STDS, NEAR = 3.0, 0.02
+
+# A written constant is left open by the data if it is under this many standard deviations from 0.
+DETERMINED = 2.0
 
 # Where a further term of this share would not reach its price, no equation is `supported`.
 BLIND_SHARE = 0.07

@@ -1,10 +1,13 @@
 """From the `target` and `library` settings to the questions that a run asks of its data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy
 
+from eqdiscover import policy
 from eqdiscover.data.observations import Observations
+from eqdiscover.data.structure import NEXT, conserved_totals
 from eqdiscover.errors import UserError
 from eqdiscover.model.library import LibraryOptions, Question, build_question
 from eqdiscover.model.parser import parse
@@ -26,7 +29,11 @@ def ask(observations: Observations, target: Target, library: LibraryOptions) -> 
         raise UserError(f"target={target} holds no field. Name one, as in target=u_t.")
     # A grid in space explains even a plain field by derivatives; a table has only its columns.
     spatial = observations.gridded and bool(variables.space)
-    return [
+    successors = [name for name in variables.fields if name.endswith(NEXT)]
+    if library.variables is None and set(symbol_names(targets)) <= set(successors):
+        library = replace(library, variables=[f for f in variables.fields if f not in successors])
+    totals = tuple(conserved_totals(observations).items())
+    questions = [
         build_question(
             entry,
             variables,
@@ -35,13 +42,26 @@ def ask(observations: Observations, target: Target, library: LibraryOptions) -> 
         )
         for entry in targets
     ]
+    return [replace(question, totals=totals) for question in questions]
 
 
 def second_order(
-    observations: Observations, library: LibraryOptions, findings: Sequence[Finding]
+    observations: Observations,
+    library: LibraryOptions,
+    findings: Sequence[Finding],
+    scattered: bool,
 ) -> list[Question]:
-    """The questions in `_tt` for the fields whose `_t` nothing has explained."""
-    failed = [str(f.equation.lhs) for f in findings if f.excess or f.verdict == "poor_fit"]
+    """The questions in `_tt` for the fields whose `_t` is not explained.
+
+    A small excess is reason enough on a grid, where the attempt is cheap, and for a lone series.
+    """
+    cheap = not scattered if observations.variables.space else len(findings) == 1
+    least = 0.0 if cheap else policy.UNEXPLAINED / 2
+    failed = [
+        str(f.equation.lhs)
+        for f in findings
+        if f.verdict == "poor_fit" or (f.excess > least and (cheap or observations.variables.space))
+    ]
     targets = [f"{name}t" for name in failed if name.endswith("_t")]
     try:
         return ask(observations, targets, library) if targets else []
@@ -53,7 +73,7 @@ def needs_derivatives(questions: Sequence[Question]) -> bool:
     return any(
         question.variables.order(expression)
         for question in questions
-        for expression in (question.target, *question.terms)
+        for expression in (question.target, question.written, *question.terms)
     )
 
 

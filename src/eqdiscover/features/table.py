@@ -24,10 +24,12 @@ class TableFeatures(Features):
         runs = [_flattened(run) for run in observations.runs]
         table = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         self._inputs = symbol_names(e for q in questions for e in (*q.symbols, *q.terms))
-        used = {*self._inputs, *symbol_names(q.target for q in questions)}
-        complete = np.flatnonzero(np.all([np.isfinite(table[name]) for name in used], axis=0))
+        used = {*self._inputs, *symbol_names(q.target for q in questions)} & table.keys()
+        complete = np.flatnonzero(
+            np.all([np.isfinite(table[name]) for name in used or table], axis=0)
+        )
         # Sorted rows make every sample and fold independent of the order in the file.
-        order = complete[np.lexsort([table[name][complete] for name in sorted(used)])]
+        order = complete[np.lexsort([table[name][complete] for name in sorted(used or table)])]
         self._table = {name: values[order] for name, values in table.items()}
         self._count = len(order)
         if missing := len(next(iter(table.values()))) - self._count:

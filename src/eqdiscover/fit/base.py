@@ -83,6 +83,7 @@ class Estimate:
     per_run: Mapping[str, Constant] = field(default_factory=dict)
     misfit: float | None = None
     forecast_error: float | None = None
+    notes: tuple[str, ...] = ()
 
     def principal_axes(self) -> Array:
         """Columns whose outer products add up to the covariance, found without regard to units."""
@@ -129,9 +130,18 @@ class Estimator(ABC, Generic[FitT]):
         """
         return None
 
+    def takes(self, stage: str) -> bool:
+        """Whether it can afford and fit what a method's wider search of this name proposes."""
+        return False
+
     def twins(self, fit: FitT) -> list[Model]:
         """Rivals that `gain` cannot see, since they need an error model of their own."""
         return []
+
+    @property
+    def spare(self) -> bool:
+        """Whether fits cost so little that even those that a screen holds unlikely are made."""
+        return self.exact
 
     @property
     def affordable(self) -> bool:

@@ -19,8 +19,9 @@ Columns = tuple[Column, ...]
 class Space:
     """The terms of some equations that are fitted together.
 
-    A search keeps `fixed`, and adds, drops and swaps the terms of `pool`. Those of `families` have
-    constants inside: mixed freely they would be a basis for anything, so they come one at a time.
+    A search keeps `fixed`, and adds, drops and swaps the terms of `pool`. Those of `families` are from
+    outside the library, and are also tried one at a time. Any with constants inside come only so,
+    since mixed freely they would be a basis for anything.
     The rest of `library` may only make rivals. `candidates` are the methods' own right sides.
     """
 
@@ -30,21 +31,26 @@ class Space:
         self.fixed = tuple(c for c in self.library if questions[c.equation].known_form)
         self.price = policy.price(max(len(question.terms) for question in questions))
         self._places = {column[:2]: place for place, column in enumerate(self.library)}
-        self.blank = Model(tuple(question.target for question in questions))
+        sides = [(question.target, question.written) for question in questions]
+        self.blank = Model.of(sides, questions[0].constants, questions[0].starts)
         self.pool: Columns = ()
         self.families: Columns = ()
         self.candidates: list[list[Columns]] = [[] for _ in questions]
         for equation, proposal in enumerate(proposals):
             self.offer(equation, proposal)
 
-    def offer(self, equation: int, proposal: Proposal) -> None:
+    def offer(self, equation: int, proposal: Proposal) -> bool:
+        """Add what a method proposes. False if that is nothing."""
         if self.questions[equation].known_form:
-            return
+            return False
         offered = [c for c in self.columns(equation, proposal.pool) if not self.excluded(c)]
         self.pool = merged(self.pool, (column for column in offered if not column.constants))
-        self.families = merged(self.families, (column for column in offered if column.constants))
+        members = (Column(equation, *family) for family in proposal.families)
+        outside = (column for column in offered if not self.in_library(column))
+        self.families = merged(self.families, outside, members)
         candidates = [self.columns(equation, terms) for terms in proposal.candidates]
         self.candidates[equation] += [c for c in candidates if not any(map(self.excluded, c))]
+        return bool(offered or candidates or proposal.families)
 
     def columns(self, equation: int, terms: Iterable[sympy.Expr]) -> Columns:
         """The numbers in a term of the library are the user's, and stay as they are."""
@@ -73,13 +79,16 @@ class Space:
         """In terms: -2 log of the prior odds is this times the price."""
         constants = {value for column in columns for value in column.constants}
         total, seen = policy.CONSTANT_COST * len(constants), set()
+        outside = [0] * len(self.questions)
         for column in columns:
             if column[1:] in seen and column.term.args:
-                total += 1 - policy.OUTSIDE_COST
-            else:
-                total += 1 + policy.SIZE_COST * size(column.term, self.variables)
-                total += policy.OUTSIDE_COST * (not self.in_library(column))
+                total += 1 - policy.REPEAT_SAVING
+                continue
             seen.add(column[1:])
+            total += 1 + policy.SIZE_COST * size(column.term, self.variables)
+            if not self.in_library(column):
+                outside[column.equation] += 1
+                total += policy.OUTSIDE_COST * outside[column.equation]
         return total
 
 
@@ -88,8 +97,10 @@ def size(term: sympy.Expr, variables: Variables) -> int:
     """The derivatives and operations in a term, with a whole power as repeated products."""
     operations = 0
     for node in sympy.preorder_traversal(term):
-        whole = node.is_Pow and node.exp.is_Integer
-        operations += abs(int(node.exp) - 1) if whole else max(len(node.args) - 1, bool(node.args))
+        if node.is_Pow:
+            operations += abs(int(node.exp)) - bool(node.exp > 0) if node.exp.is_Integer else 2
+        else:
+            operations += max(len(node.args) - 1, bool(node.args))
     return variables.order(term) + operations
 
 

@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import sympy
 
 from eqdiscover import policy
 from eqdiscover.data.observations import Observations
+from eqdiscover.model.equation import Equation
+from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.result import VERDICTS, Finding, Result
 
 
@@ -50,9 +56,76 @@ def settle_axis_order(tried: Sequence[tuple[Observations, Result]]) -> tuple[Obs
     return observations, replace(result, notes=(*result.notes, note))
 
 
+def settle_space_order(observations: Observations, result: Result) -> Result:
+    """Where nothing tells x from y, a law that changes when they are swapped has that as a rival."""
+    variables = observations.variables
+    if not observations.open_space:
+        return result
+    sizes = dict(zip(variables.axes, observations.runs[0].shape, strict=True))
+    findings = list(result.findings)
+    for first, second in combinations(variables.space, 2):
+        swap = str.maketrans(first + second, second + first)
+        for place, finding in enumerate(findings if sizes[first] == sizes[second] else []):
+            equation, other = finding.equation, _renamed(finding.equation, variables, swap)
+            ours, theirs = equation.by_term(), other.by_term()
+            margins = dict(
+                zip(equation.terms, policy.ROUNDING_STDS * np.array(equation.stds), strict=True)
+            )
+            same = all(
+                abs(theirs.get(t, 0) - c) <= 2 * margins[t] + policy.RESOLUTION * abs(c)
+                for t, c in ours.items()
+            )
+            if not same and finding.verdict != "poor_fit":
+                findings[place] = _contested(finding, replace(finding, equation=other))
+    return replace(result, findings=tuple(findings))
+
+
+def _renamed(equation: Equation, variables: Variables, swap: dict[int, int]) -> Equation:
+    names = {symbol(axis): symbol(axis.translate(swap)) for axis in variables.space}
+    for name, (field, _) in variables.derivatives(equation.terms).items():
+        letters = "".join(sorted(name[len(field) + 1 :].translate(swap)))
+        names[symbol(name)] = symbol(f"{field}_{letters}" if letters else field)
+    return replace(equation, terms=tuple(term.xreplace(names) for term in equation.terms))
+
+
+def suggest_map(observations: Observations, result: Result) -> Result:
+    """Point to `target=x_next` if a cubic map predicts the readings that no ODE does."""
+    if observations.variables.axes != ("t",) or not any(
+        f.excess or f.verdict == "poor_fit" for f in result.findings
+    ):
+        return result
+    names = observations.evolving
+    tables = [np.column_stack([run.fields[name] for name in names]) for run in observations.runs]
+    pairs = np.vstack([np.hstack([table[:-1], table[1:]]) for table in tables])
+    pairs = pairs[np.isfinite(pairs).all(axis=1)]
+    now, later = (
+        np.hsplit((pairs - pairs.mean(axis=0)) / (pairs.std(axis=0) + 1e-300), 2)
+        if len(pairs)
+        else (pairs, pairs)
+    )
+    rows = np.column_stack([np.ones(len(now)), now, now**2, now**3])
+    if len(rows) < 5 * rows.shape[1] or np.mean((later - now) ** 2) < 1:
+        return result
+    left = later - rows @ np.linalg.lstsq(rows, later)[0]
+    if left.std() > policy.FOLLOWS:
+        return result
+    target = ",".join(f"{name}_next" for name in names)
+    reason = f"The readings jump, and each predicts the next: use target={target if len(names) == 1 else f'[{target}]'} for that map."
+    return replace(
+        result,
+        findings=tuple(
+            replace(f, verdict="poor_fit", reason=reason, rivals=()) for f in result.findings
+        ),
+    )
+
+
 def settle_time_order(first: Result, second: Result) -> Result:
     """Put second-order findings in place of failed first-order ones, where they do better."""
     retried = {str(finding.equation.lhs)[:-1]: finding for finding in second.findings}
+    if len(retried) < len(first.findings):  # it took the other fields from their readings
+        retried = {
+            lhs: finding for lhs, finding in retried.items() if finding.verdict != "ambiguous"
+        }
     findings = tuple(
         retry if (retry := retried.get(str(f.equation.lhs))) and _improves(retry, f) else f
         for f in first.findings
@@ -72,10 +145,16 @@ def _improves(second: Finding, first: Finding) -> bool:
     """
     if "poor_fit" in (first.verdict, second.verdict):
         return second.verdict != "poor_fit"
-    extra = 2 + max(len(second.equation.terms) - len(first.equation.terms), 0)
+    if not first.excess:  # a wider search has since explained it, with a drive or a lag
+        return not second.excess and _unknowns(second) < _unknowns(first)
+    extra = 2 + max(_unknowns(second) - _unknowns(first), 0)
     left = max(second.excess, policy.RESOLUTION) ** 2
     sure = second.verdict != "ambiguous" or _unexplained(second) < _unexplained(first)
     return sure and first.excess**2 > policy.SYSTEMATIC_RATIO**extra * left
+
+
+def _unknowns(finding: Finding) -> int:
+    return sum(1 + len(term.atoms(sympy.Float)) for term in finding.equation.terms)
 
 
 def _unexplained(finding: Finding) -> float:

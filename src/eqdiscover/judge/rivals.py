@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
+import sympy
 
 from eqdiscover import policy
 from eqdiscover.arrays import Array
@@ -13,7 +14,7 @@ from eqdiscover.judge.search import Search, Trial, for_equation, replaced, start
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import symbol_names
+from eqdiscover.model.symbols import calls, symbol_names
 
 MOST_RIVALS = 5
 NOMINEES_PER_SIZE = 16
@@ -31,25 +32,24 @@ def find_rivals(
     known = dict(search.fits)
     nominees = _nominees(search, for_equation(screen, chosen.model, equation), equation)
     for columns in sorted(dict.fromkeys(nominees), key=space.cost)[: estimator.trials]:
-        whole = replaced(chosen.model, [Trial(0, equation, columns)])
+        whole = replaced(chosen.model, [Trial(equation, columns)])
         model = started(estimator, screen, chosen, whole)
         if model not in known and estimator.affordable and (fit := estimator.fit(model, chosen)):
             known[model] = fit
     tied = [
-        model
+        fit.model
         for fit in known.values()
-        if _eligible(search, model := fit.model, equation)
-        and chosen.gain(fit)
-        <= search.selection.tie(chosen, len(model.columns_of(equation)) - len(own))
+        if _eligible(search, fit.model, equation) and _ties(search, fit, equation)
     ]
     rivals: dict[frozenset, Equation] = {}
-    ours = chosen.model.equations()[equation]
+    ours, totals = chosen.model.equations()[equation], space.questions[equation].totals
     for model in sorted([*estimator.twins(chosen), *tied], key=search.selection.cost):
         columns = model.columns_of(equation)
         terms = frozenset(column.term for column in columns)
         if len(rivals) < MOST_RIVALS and not any(lean <= terms for lean in rivals):
             rival = model.equations()[equation]
-            if all(map(space.in_library, own + columns)) or differ(ours, rival, sample):
+            plain = all(map(space.in_library, own + columns)) and not totals
+            if plain or differ(_given(ours, totals), _given(rival, totals), sample):
                 rivals[terms] = rival
     return tuple(rivals.values())
 
@@ -61,7 +61,16 @@ def _eligible(search: Search[FitT], model: Model, equation: int) -> bool:
         return False
     if all(map(space.in_library, own + columns)):
         return len(columns) <= min(len(own) + policy.RIVAL_EXTRA_TERMS, space.most_terms(equation))
-    return space.cost(columns) <= space.cost(own) + policy.RIVAL_EXTRA_COST
+    return space.cost(columns) <= space.cost(own) + policy.RIVAL_MARGIN / space.price
+
+
+def _ties(search: Search[FitT], fit: FitT, equation: int) -> bool:
+    """Terms from outside the library can mimic anything, so their prior odds count as well."""
+    space, chosen, tie = search.space, search.leader, search.selection.tie
+    own, columns = (each.model.columns_of(equation) for each in (chosen, fit))
+    if all(map(space.in_library, own + columns)):
+        return chosen.gain(fit) <= tie(chosen, extra_terms=len(columns) - len(own))
+    return chosen.gain(fit) <= tie(chosen, extra_cost=space.cost(columns) - space.cost(own))
 
 
 def _nominees(search: Search[FitT], screen: Screen, equation: int) -> Iterator[Columns]:
@@ -86,16 +95,28 @@ def _nominees(search: Search[FitT], screen: Screen, equation: int) -> Iterator[C
                 yield columns
 
 
-def differ(first: Equation, second: Equation, sample: Sampler) -> bool:
+def _given(equation: Equation, totals: Sequence[tuple[sympy.Expr, float]]) -> sympy.Expr:
+    """The right side with one field of each conserved total written by the others."""
+    side = equation.rhs
+    for total, value in totals:
+        others = (other.free_symbols for other, _ in totals if other != total)
+        field = min(total.free_symbols.difference(*others) or total.free_symbols, key=str)
+        side = side.xreplace({field: field + (value - total) / total.coeff(field)})
+    return side
+
+
+def differ(first: sympy.Expr, second: sympy.Expr, sample: Sampler) -> bool:
     """Whether two right sides are more than spellings of one, at random points around the data."""
+    if calls([first, second]):
+        return True
     rng = np.random.default_rng(0)
-    seen = sample(symbol_names([*first.terms, *second.terms]), TRIAL_POINTS, rng)
+    seen = sample(symbol_names([first, second]), TRIAL_POINTS, rng)
     points = {
         name: values.min()
         + np.ptp(values) * rng.uniform(-policy.BEYOND, 1 + policy.BEYOND, TRIAL_POINTS)
         for name, values in seen.items()
     }
-    one, other = np.broadcast_arrays(evaluate(first.rhs, points), evaluate(second.rhs, points))
+    one, other = np.broadcast_arrays(evaluate(first, points), evaluate(second, points))
     defined = np.isfinite(one) & np.isfinite(other)
     gap, size = np.abs(one[defined] - other[defined]), np.abs(one[defined])
     return not defined.any() or np.quantile(gap, 0.95) > policy.DISTINCT * np.quantile(size, 0.95)

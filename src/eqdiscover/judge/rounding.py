@@ -26,8 +26,8 @@ def roundings(space: Space, fit: Fit) -> Iterator[Model]:
         value, reach = float(model.values[index]), policy.ROUNDING_STDS * stds[index]
         twins = [model.values[i] for i, owner in owners.items() if i < index and owner[0] == term]
         for simple, limit in [*_simple(term, unknown, value, reach), *((v, reach) for v in twins)]:
-            if abs(simple - value) <= limit:
-                moves.append((float(abs(simple - value) / (limit + 1e-300)), value, simple))
+            if (distance := abs(float(simple) - value)) <= limit:
+                moves.append((distance / (limit + 1e-300), value, simple))
     for _, value, simple in sorted(moves, key=lambda move: move[0]):
         if rounded := _with_value(space, model, value, sympy.sympify(simple)):
             yield rounded
@@ -40,7 +40,7 @@ def _simple(
     yield sympy.S.Zero, reach + policy.EXACT
     if any(power.exp == unknown for power in term.atoms(sympy.Pow)):
         for parts in (1, 2, 3):
-            yield sympy.Rational(round(value * parts), parts), max(reach, policy.NEAR) / parts
+            yield sympy.Rational(round(value * parts), parts), max(policy.NEAR, reach) / parts
     # A factor inside a logarithm only shifts it.
     free = any(unknown in sympy.Mul.make_args(log.args[0]) for log in term.atoms(sympy.log))
     yield sympy.Integer(1 if value > 0 else -1), np.inf if free else policy.NEAR

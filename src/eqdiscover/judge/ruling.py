@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from eqdiscover import policy
 from eqdiscover.fit.base import Estimate, Estimator, Fit, FitT
 from eqdiscover.fit.space import merged
 from eqdiscover.judge.checks import blind_share, find_omission, unproven_term
@@ -18,16 +21,21 @@ class Ruling:
     """One finding per equation of the chosen fit."""
 
     findings: tuple[Finding, ...]
-    fit: Fit
+    search: Search
     estimate: Estimate
+    sample: Sampler
 
 
 def judge(estimator: Estimator[FitT], sample: Sampler, hint: Model | None = None) -> Ruling | None:
     """None if the estimator can fit no model. `sample` gives values of symbols in the data."""
     with track("Comparing equations") as advance:
         search = Search(estimator, hint, advance)
-        if not search.fits:
-            return None
+    return resume(search, sample) if search.fits else None
+
+
+def resume(search: Search[FitT], sample: Sampler) -> Ruling:
+    """Search on, as after further terms have been offered, and rule."""
+    with track("Comparing equations") as search.advance:
         search.run()
         return _ruling(search, sample)
 
@@ -41,7 +49,13 @@ def _ruling(search: Search[FitT], sample: Sampler) -> Ruling:
         zip(space.questions, estimate.diagnoses, strict=True)
     ):
         omission = find_omission(search, screen, index)
-        evidence = Evidence(question, equations[index], diagnosis, omission=omission)
+        evidence = Evidence(
+            question,
+            equations[index],
+            diagnosis,
+            omission=omission,
+            inseparable=_inseparable(chosen, index),
+        )
         if diagnosis.predicts and not (omission and omission.proven):
             evidence = replace(evidence, rivals=find_rivals(search, screen, index, sample))
         if not question.known_form:
@@ -54,4 +68,22 @@ def _ruling(search: Search[FitT], sample: Sampler) -> Ruling:
         rivals = tuple(evidence.rivals) if verdict == "ambiguous" else ()
         errors = diagnosis.test_error, diagnosis.correlation, diagnosis.excess
         findings.append(Finding(equations[index], verdict, reason, rivals, *errors))
-    return Ruling(tuple(findings), chosen, estimate)
+    return Ruling(tuple(findings), search, estimate, sample)
+
+
+def _inseparable(fit: Fit, equation: int) -> list[str]:
+    """The written constants that the data leaves open, if this equation has one of them."""
+    model = fit.model
+    if not model.written:
+        return []
+    stds = np.sqrt(np.abs(np.diag(fit.covariance)))
+    written = [*model.parts[: len(model.written)], *(part for _, part in model.starts)]
+    open_ = {
+        i
+        for part in written
+        for i in part.slots
+        if not abs(model.values[i]) > policy.DETERMINED * stds[i]
+    }
+    if not any(open_.intersection(part.slots) for part in written if part.equation == equation):
+        return []
+    return [model.parameters[index].name for index in sorted(open_)]

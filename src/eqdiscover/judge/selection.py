@@ -32,18 +32,25 @@ class Selection(Generic[FitT]):
         extra = self.cost(dearer.model) - self.cost(cheaper.model)
         if dearer is cheaper or extra < -1e-9:
             return False
-        return dearer.gain(cheaper) > extra * self.space.price + self.allowance(dearer, extra)
+        # Among fits that the data cannot tell apart, the cheaper comes first.
+        price = max(extra * self.space.price, policy.TIE_MARGIN * (extra > 1e-9))
+        return dearer.gain(cheaper) > price + self.allowance(dearer, extra)
 
     def allowance(self, fit: FitT, terms: float) -> float:
         """What so many terms could gain by fitting a discrepancy or a numerical error."""
         ratio = policy.SYSTEMATIC_RATIO**terms - 1
-        allowance = ratio * fit.excess + min(terms, 1) * policy.ERROR_MARGIN * fit.error
+        return self._capped(
+            fit, terms, ratio * fit.excess + min(terms, 1) * policy.ERROR_MARGIN * fit.error
+        )
+
+    def tie(self, chosen: FitT, extra_terms: float = 0, extra_cost: float = 0) -> float:
+        """The most that a rival may lose to the chosen fit. A discrepancy widens it as it does a price."""
+        margin = policy.RIVAL_MARGIN * (1 - max(extra_terms, 0) / policy.RIVAL_EXTRA_TERMS)
+        margin -= self.space.price * max(extra_cost, 0)
+        discrepancy = self._capped(chosen, 1, (policy.SYSTEMATIC_RATIO - 1) * chosen.excess)
+        return margin * (1 + discrepancy / self.space.price) + policy.ERROR_MARGIN * chosen.error
+
+    def _capped(self, fit: FitT, terms: float, allowance: float) -> float:
         if allowance and self.empty is not None:
             return min(allowance, terms * policy.WORTHWHILE_SHARE * max(fit.gain(self.empty), 0))
         return allowance
-
-    def tie(self, chosen: FitT, extra_terms: int = 0) -> float:
-        """The most that a rival may lose to the chosen fit."""
-        margin = policy.RIVAL_MARGIN * (1 - max(extra_terms, 0) / policy.RIVAL_EXTRA_TERMS)
-        discrepancy = (policy.SYSTEMATIC_RATIO - 1) * chosen.excess / self.space.price
-        return margin * (1 + discrepancy) + policy.ERROR_MARGIN * chosen.error

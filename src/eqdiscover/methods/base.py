@@ -1,8 +1,8 @@
 """What every search method provides."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import sympy
@@ -17,6 +17,13 @@ Candidate = tuple[sympy.Expr, ...]
 constant, unless the term comes from the library."""
 
 
+class Family(NamedTuple):
+    """A term with slots, and starting values for the constants in them."""
+
+    term: sympy.Expr
+    constants: tuple[float, ...]
+
+
 @dataclass(frozen=True)
 class Proposal:
     """A method's candidates for one target.
@@ -25,6 +32,8 @@ class Proposal:
     empty pool it takes one of the candidates as it stands, as a paper's own rule would.
     `coefficients` replace the judge's fit where the method's own estimate is what was asked for;
     there is then one candidate. `conclude` makes a record that needs the judge's equation.
+    `families` are further terms of the pool. `wider` holds further searches, by name and in order,
+    which are made only if the judge is not content.
     """
 
     candidates: tuple[Candidate, ...]
@@ -32,6 +41,8 @@ class Proposal:
     coefficients: tuple[float, ...] | None = None
     details: tuple[Detail, ...] = ()
     conclude: Callable[[Equation], Detail] | None = None
+    families: tuple[Family, ...] = ()
+    wider: Mapping[str, Callable[[], "Proposal"]] = field(default_factory=dict)
 
 
 class Method(Protocol):

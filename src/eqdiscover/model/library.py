@@ -8,6 +8,7 @@ from itertools import combinations, combinations_with_replacement
 import sympy
 
 from eqdiscover.errors import UserError, require_whole, unknown_name
+from eqdiscover.model.model import Parameter
 from eqdiscover.model.parser import parse
 from eqdiscover.model.symbols import MAX_DERIVATIVE, Variables, symbol
 
@@ -49,7 +50,9 @@ class Question:
     """One left-hand side, and the space in which to look for its right-hand side.
 
     Linear methods choose among `terms`; GEP builds its own from `symbols`. With `known_form`,
-    nothing is searched and all of `terms` are fitted.
+    nothing is searched and all of `terms` are fitted. `written` is the part of the right side that
+    the user gave. `constants` and the known `starts` of states are those of the whole model.
+    `totals` are sums of fields that the data keeps constant, with their values.
     """
 
     target: sympy.Expr
@@ -59,6 +62,10 @@ class Question:
     excluded: frozenset[sympy.Expr] = frozenset()
     max_terms: int | None = None
     known_form: bool = False
+    written: sympy.Expr = sympy.S.Zero
+    constants: tuple[Parameter, ...] = ()
+    starts: tuple[tuple[str, sympy.Expr], ...] = ()
+    totals: tuple[tuple[sympy.Expr, float], ...] = ()
 
 
 def build_question(

@@ -41,8 +41,13 @@ class Column(NamedTuple):
     @property
     def slopes(self) -> tuple["Column", ...]:
         """The derivative with respect to each constant."""
-        indices = range(len(self.constants))
-        return tuple(Column(self.equation, _slope(self.term, i), self.constants) for i in indices)
+        return _slopes(self) if self.constants else ()
+
+
+@lru_cache(maxsize=32768)
+def _slopes(column: Column) -> tuple[Column, ...]:
+    indices = range(len(column.constants))
+    return tuple(column._replace(term=_slope(column.term, index)) for index in indices)
 
 
 @lru_cache(maxsize=8192)
@@ -53,6 +58,9 @@ def _filled(term: sympy.Expr, constants: tuple[float, ...]) -> sympy.Expr:
 @lru_cache(maxsize=8192)
 def _slope(term: sympy.Expr, index: int) -> sympy.Expr:
     """A power's derivative is finite where its base is zero, though the logarithm in it is not."""
+    factor, inner = term.as_independent(slot(index), as_Add=False)
+    if factor != 1:
+        return factor * _slope(inner, index)
     bases = [power.base for power in term.atoms(sympy.Pow) if power.exp.has(slot(index))]
     return term.diff(slot(index)).xreplace({sympy.log(b): sympy.log(b + 1e-300) for b in bases})
 
@@ -85,7 +93,7 @@ Sum = list[tuple[float, Column]]
 
 @dataclass(frozen=True)
 class Model:
-    """`targets[i]` equals the sum of the parts of equation i.
+    """`targets[i]` equals the sum of the parts of equation i. `starts` are known first states.
 
     Models are equal if they differ only in the values of their parameters.
     """
@@ -93,8 +101,40 @@ class Model:
     targets: tuple[sympy.Expr, ...]
     parts: tuple[Part, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+    starts: tuple[tuple[str, Part], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        sides: Sequence[tuple[sympy.Expr, sympy.Expr]],
+        constants: Sequence[Parameter],
+        starts: Sequence[tuple[str, sympy.Expr]],
+    ) -> "Model":
+        """From each equation's two sides as they were written, and the known starts."""
+        places = {symbol(constant.name): index for index, constant in enumerate(constants)}
+        used = set().union(*(right.free_symbols for _, right in [*sides, *starts]))
+        places = {s: index for index, s in enumerate(s for s in places if s in used)}
+
+        def part(equation: int, term: sympy.Expr) -> Part:
+            own = [s for s in places if s in term.free_symbols]
+            slots = {s: slot(index) for index, s in enumerate(own)}
+            return Part(equation, term.xreplace(slots), tuple(places[s] for s in own))
+
+        summands = [
+            (e, sympy.Add.make_args(right)) for e, (_, right) in enumerate(sides) if right != 0
+        ]
+        return cls(
+            tuple(left for left, _ in sides),
+            tuple(part(equation, term) for equation, terms in summands for term in terms),
+            tuple(constant for constant in constants if symbol(constant.name) in places),
+            tuple((name, part(0, value)) for name, value in starts),
+        )
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(self.parts)
 
     @cached_property
@@ -110,7 +150,7 @@ class Model:
         """The model with other values, kept within their bounds."""
         pairs = zip(self.parameters, np.clip(values, *self.bounds).tolist(), strict=True)
         parameters = tuple(Parameter(p.name, v, p.low, p.high, p.per_run) for p, v in pairs)
-        return Model(self.targets, self.parts, parameters)
+        return Model(self.targets, self.parts, parameters, self.starts)
 
     @cached_property
     def summands(self) -> Sum:
@@ -143,6 +183,12 @@ class Model:
     def linear(self) -> bool:
         return len(self.parameters) == len(self.columns) == len(self.parts)
 
+    @property
+    def real(self) -> bool:
+        """False if a constant has strayed where its term has no real value."""
+        filled = (column.expression for column in self.columns if column.constants)
+        return not any(term.has(sympy.I, sympy.nan, sympy.zoo, sympy.oo) for term in filled)
+
     def columns_of(self, equation: int) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.equation == equation)
 
@@ -159,7 +205,8 @@ class Model:
     def with_columns(self, columns: Sequence[Column], coefficients: Iterable[float]) -> "Model":
         """The written parts with these terms. Equal constants become one parameter."""
         parts = list(self.parts[: len(self.parts) - len(self.columns)])
-        parameters = list(self.parameters[: len({i for part in parts for i in part.slots})])
+        named = {i for part in [*parts, *(p for _, p in self.starts)] for i in part.slots}
+        parameters = list(self.parameters[: len(named)])
         shared: dict[float, int] = {}
         for column, coefficient in zip(columns, coefficients, strict=True):
             for value in column.constants:
@@ -168,7 +215,7 @@ class Model:
             slots = tuple(shared[value] for value in column.constants)
             parts.append(Part(column.equation, column.term, slots, len(parameters)))
             parameters.append(Parameter("", coefficient))
-        return Model(self.targets, tuple(parts), tuple(parameters))
+        return Model(self.targets, tuple(parts), tuple(parameters), self.starts)
 
     def equations(self, covariance: Array | None = None) -> tuple[Equation, ...]:
         """The equations in numbers. Their errors follow from `covariance` to first order."""

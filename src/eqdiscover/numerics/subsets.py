@@ -43,7 +43,8 @@ class SubsetSearch:
         return sorted(misfits, key=misfits.__getitem__)[:count]
 
     def misfit(self, subset: Subset) -> float:
-        self.add([subset])
+        if subset not in self._misfits[len(subset)]:
+            self.add([subset])
         return self._misfits[len(subset)][subset]
 
     def add(self, subsets: Iterable[Subset]) -> None:

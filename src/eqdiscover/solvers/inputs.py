@@ -34,22 +34,30 @@ def lags(expressions: Iterable[sympy.Expr]) -> dict[sympy.Expr, Lag]:
     return found
 
 
+def is_held(values: Array) -> bool:
+    """Whether samples are steps: most of their changes stand next to no change at all."""
+    changes, before, after = _changes(values)
+    return bool(2 * np.sum(np.minimum(before, after)[changes > 0] == 0) > np.count_nonzero(changes))
+
+
+def _changes(values: Array) -> tuple[Array, Array, Array]:
+    """The size of each change along the first axis, and of the ones before and after it."""
+    changes = np.abs(np.diff(values, axis=0)).max(axis=tuple(range(1, values.ndim)), initial=0)
+    padded = np.pad(changes, 1, constant_values=np.inf)
+    return changes, padded[:-2], padded[2:]
+
+
 class InputSignal:
     """Samples along the first axis, in pieces between jumps. Outside them the ends are held.
 
-    A jump happens at the first sample that shows the new value. The samples are steps if most of
-    their changes stand next to no change at all; every change is then a jump.
+    A jump happens at the first sample that shows the new value. If the samples are held steps,
+    every change is a jump.
     """
 
     def __init__(self, times: Array, values: Array) -> None:
         self.times, self.values = times, values
-        changes = np.abs(np.diff(values, axis=0)).reshape(len(times) - 1, -1).max(axis=1)
-        padded = np.pad(changes, 1, constant_values=np.inf)
-        before, after = padded[:-2], padded[2:]
-        changed = changes > 0
-        beside_flat = np.minimum(before, after)[changed] == 0
-        held = 2 * beside_flat.sum() > changed.sum()
-        jumps = changed if held else changes > JUMP * np.maximum(before, after)
+        changes, before, after = _changes(values)
+        jumps = changes > (0 if is_held(values) else JUMP * np.maximum(before, after))
         self.firsts = np.r_[0, np.flatnonzero(jumps) + 1]
         self._piece = lru_cache(maxsize=1)(self._piece_at)
 

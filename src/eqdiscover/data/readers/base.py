@@ -10,6 +10,7 @@ from typing import Any
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Run
 from eqdiscover.errors import UserError, require_whole
+from eqdiscover.model.written import statements
 
 MAX_TEXT_BYTES = 2 * 10**9
 MAX_VALUES = 5 * 10**8
@@ -32,6 +33,7 @@ class ReadOptions:
     step: float | None = None
     header: int | None = None
     target: str | Sequence[str] = "auto"
+    model: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
@@ -42,6 +44,8 @@ class ReadOptions:
             raise UserError("problem.step is for data with no time. Drop it, or problem.time.")
         if self.header is not None:
             require_whole("problem.header", self.header, 0)
+        if self.model is not None:
+            object.__setattr__(self, "target", [left for left, _ in statements(self.model)])
         for key in ("space", "fields", "given"):
             if isinstance(names := getattr(self, key), str):
                 object.__setattr__(self, key, [names])

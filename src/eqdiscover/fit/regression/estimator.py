@@ -19,6 +19,7 @@ from eqdiscover.fit.regression.blur import Blur, find_blur
 from eqdiscover.fit.regression.design import Design, Held, Solution, Terms
 from eqdiscover.fit.regression.diagnosis import diagnose
 from eqdiscover.fit.regression.linearised import Linearised, converged
+from eqdiscover.fit.regression.multistart import best_starts
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Space, merged
 from eqdiscover.model.equation import Equation, text
@@ -27,6 +28,7 @@ from eqdiscover.model.model import Column, Model
 REWEIGHTINGS = 3
 MOST_AMPLIFICATION = 100.0
 TWIN_TRIALS = 4
+EFFORT, WHITENED_EFFORT = 1200, 10  # in regressions on new terms, which cost more with their noise
 
 
 class RowFit(Fit):
@@ -92,19 +94,28 @@ def _unresolved(own: Solution, other: Solution) -> float:
 
 
 class RegressionEstimator(Estimator[RowFit]):
-    """With `pinned` coefficients, the one candidate is judged as the method left it."""
+    """With `pinned` coefficients, the one candidate is judged as the method left it.
+
+    A `rough` estimator keeps its first weights, which will do for a start.
+    """
 
     exact = True
 
     def __init__(
-        self, features: Features, space: Space, pinned: Sequence[float] | None = None
+        self,
+        features: Features,
+        space: Space,
+        pinned: Sequence[float] | None = None,
+        *,
+        rough: bool = False,
     ) -> None:
         self.features, self.space, self.pinned = features, space, pinned
         self._guesses: Sequence[Equation | None] = [None] * len(space.questions)
         self._terms: list[dict[sympy.Expr, None]] = [{} for _ in space.questions]
         self._designs: list[Design] = []
         self._register(merged(space.library, space.pool))
-        self._reweightings = 0
+        self._rough, self._reweightings, self._effort, self._budget = rough, 0, 0, EFFORT
+        self._left = 0.0
         self._wider: list[Model] | None = None
         self._blur: Blur | None = None
         self._unblurred: list[Model] | None = None
@@ -123,6 +134,7 @@ class RegressionEstimator(Estimator[RowFit]):
             return whole
         if all(term in whole.places for term in terms):
             return Design(whole.regression.subset([whole.places[term] for term in terms]))
+        self._effort += WHITENED_EFFORT if self.features.row_errors == "whitened" else 1
         return self._built(equation, terms)
 
     def side(self, model: Model, equation: int) -> tuple[Terms, Held]:
@@ -130,6 +142,18 @@ class RegressionEstimator(Estimator[RowFit]):
         summands = [(c.expression, f) for f, c in model.summands if c.equation == equation]
         held = len(summands) - (0 if self.pinned else len(model.columns_of(equation)))
         return tuple(term for term, _ in summands[held:]), tuple(summands[:held])
+
+    @property
+    def affordable(self) -> bool:
+        return self._effort < self._budget
+
+    def takes(self, stage: str) -> bool:
+        """Noisy grids are slow to fit formulas to, and get them only where much is unexplained."""
+        noisy = self.features.row_errors == "whitened"
+        if stage == "time" or self.features.scattered or (noisy and not self._left):
+            return False
+        self._budget = self._effort + EFFORT
+        return stage != "gep" or not noisy or self._left > policy.FOLLOWS
 
     def first_fits(self, hint: Model | None) -> list[RowFit]:
         space = self.space
@@ -146,6 +170,9 @@ class RegressionEstimator(Estimator[RowFit]):
         candidates = [columns for own in space.candidates for columns in own]
         if space.pool or not candidates or any(c.constants for own in candidates for c in own):
             candidates = [(), *(own for own in candidates if not any(c.constants for c in own))]
+        if space.blank.parameters:
+            fits = [self.fit(m) for m in best_starts(self.features, space.blank, space.variables)]
+            return [fit for fit in fits if fit]
         fits = []
         for columns in dict.fromkeys(merged(space.fixed, own) for own in candidates):
             fits.append(self.fit(space.model(columns, self.pinned or [0.0] * len(columns))))
@@ -182,7 +209,7 @@ class RegressionEstimator(Estimator[RowFit]):
         return Screen(ordered, matrix, counts, np.array(noise))
 
     def adapt(self, leader: RowFit, fits: Sequence[RowFit], stalled: bool) -> list[RowFit] | None:
-        if not stalled:
+        if not stalled or self._rough:
             return None
         return self._reweighted(leader, fits) or self._deblurred(leader, fits)
 
@@ -284,6 +311,7 @@ class RegressionEstimator(Estimator[RowFit]):
             model, covariance = fit.model, covariance + np.outer(bias, bias)
         parts = zip(linearised.designs, _sums(model), fit.solutions, strict=True)
         diagnoses = tuple(diagnose(*part, self.space, bool(self.pinned)) for part in parts)
+        self._left = max(diagnosis.excess for diagnosis in diagnoses)
         errors = self.features.errors
         if self._blur and model.linear:
             terms, uncertain = _terms(model.columns), self._blur.uncertain

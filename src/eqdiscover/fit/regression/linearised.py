@@ -46,6 +46,7 @@ class Linearised:
         residual = self._stacked(self._residuals, self._scales)
         return Dense(0.0, self._stacked(self._slopes, self._scales), residual).step(damping, free)
 
+    @np.errstate(all="ignore")
     def covariance(self, *, systematic: bool) -> Array:
         """Noise averages out over rows, and taking its bias out adds its share of each column.
 

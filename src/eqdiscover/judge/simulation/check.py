@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +10,11 @@ from eqdiscover import policy
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError
+from eqdiscover.judge.simulation import NOISY_START
 from eqdiscover.judge.simulation.record import Outcome, Simulation
 from eqdiscover.judge.simulation.scene import prepare
 from eqdiscover.judge.verdict import percent
 from eqdiscover.model.equation import Equation
-from eqdiscover.result import Result, Verdict
 from eqdiscover.solvers.integrate import Trajectory, simulate
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System, first_order_system
@@ -28,7 +27,6 @@ STEP_OVERHEAD = 1000
 CEILING = 100.0  # times the largest reading
 MISSED_CHANGE = 1 / 3  # of how far the data moves from a start
 DOUBT = 0.04
-NOISY_START = 0.05
 LEAST_NUDGE = 1e-3
 SENSITIVE = 5.0  # the growth of a nudge from which a start matters more than the equation
 MOST_WINDOWS = 120
@@ -54,25 +52,6 @@ def check_by_simulation(
             return record
     except (ValueError, ArithmeticError) as error:  # the check must never cost the user a result
         return Simulation("not_simulated", f"Not simulated: {error}")
-
-
-def after_simulation(result: Result, check: Simulation) -> Result:
-    """The result with its check. A simulation that contradicts the data rules out `supported`.
-
-    A start that is taken from noisy data is itself off, so a departure must exceed that noise.
-    """
-    findings = result.findings
-    if check.status in ("departs", "blew_up") and check.noise is not None:
-        blameless = check.noise < (NOISY_START if check.status == "blew_up" else check.excess)
-        verdict: Verdict = "approximate" if check.excess < policy.UNEXPLAINED else "poor_fit"
-        findings = tuple(
-            replace(finding, verdict=verdict, reason=check.message)
-            if blameless and finding.verdict == "supported"
-            else finding
-            for finding in findings
-        )
-    misfit = None if check.status == "blew_up" else check.error
-    return replace(result, findings=findings, details=(*result.details, check), misfit=misfit)
 
 
 class _Trial:

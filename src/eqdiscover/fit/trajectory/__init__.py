@@ -1,0 +1,1 @@
+"""The trajectory fit: a model is simulated, and its constants and starts fitted to the readings."""
