@@ -1,6 +1,6 @@
 """Systems solved by SciPy or exactly, never by our solvers, and the flaws of real instruments.
 
-The `HELD_OUT` half was fixed before the error model was written, and did not shape it.
+The `HELD_OUT` half was fixed before the error model was written.
 """
 
 from collections.abc import Callable

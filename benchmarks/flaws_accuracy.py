@@ -60,7 +60,8 @@ def sections() -> Iterator[str]:
         "off that share of the readings, and the blur is 0.6 to 1.5 cells wide. An ODE has one "
         "sensor for each state, whose offset or gain is only a change of variable, so it is not "
         f"given those. Right means exactly the true terms, all within {TOLERANCE:.0%}. "
-        f"Held out from all tuning: {', '.join(HELD_OUT)}.\n\n"
+        f"The held-out records were fixed before the error model was written: "
+        f"{', '.join(HELD_OUT)}. Other records of some of these equations served in its tuning.\n\n"
         + table(("Flaw", *HEADINGS), ([name, *_cells(group)] for name, group in groups.items()))
         + f"\n\nNot right: {misses or 'none'}."
     )
