@@ -20,6 +20,8 @@ from eqdiscover.problems.base import Criterion
 from eqdiscover.questions import needs_derivatives
 from eqdiscover.result import Constant, Finding, Result
 from eqdiscover.stopwatch import timed
+from eqdiscover.undefined import left_out, unusable_terms, without_singularities
+from eqdiscover.variation import Variation, may_have_closed_form
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Inquiry:
     def __init__(
         self, observations: Observations, questions: Sequence[Question], means: Means
     ) -> None:
+        observations, self._notes = without_singularities(observations, questions)
         self._observations, self._questions, self._means = observations, questions, means
         rng = np.random.default_rng([means.seed, 1])
         with timed(means.seconds, "features"):
@@ -50,8 +53,10 @@ class Inquiry:
                 else Proposal((), () if question.known_form else question.terms)
                 for question in questions
             ]
+        self._unusable = [t for q in questions if regressable for t in unusable_terms(features, q)]
+        self._variation = Variation(observations, features, questions)
         with timed(means.seconds, "judge"):
-            self._rulings = rule(
+            self._rulings = self._variation.written() or rule(
                 observations, features, questions, self._proposals, means.refine, means.criterion
             )
         self._sensors_tried = not (means.refine and features.scattered)
@@ -96,6 +101,29 @@ class Inquiry:
         return True
 
     @property
+    def may_vary(self) -> bool:
+        """Whether coefficients may become functions, as in an open search on a grid in space."""
+        searched = self._means.refine and any(proposal.wider for proposal in self._proposals)
+        separate = len(self._rulings) == len(self._questions) and not self._means.criterion
+        return searched and separate and self._variation.searchable
+
+    def vary(self, leading: Sequence[Finding]) -> bool:
+        """Try functions in each equation that `leading`, the best answers so far, leave open.
+
+        True if they take over and leave nothing more than noise.
+        """
+        with timed(self._means.seconds, "judge"):
+            pairs = zip(self._questions, self._rulings, strict=True)
+            found = [self._variation.improved(*pair, leading) for pair in pairs]
+        if any(ruling and may_have_closed_form(ruling) for ruling in found):
+            self.widen(leading=False)
+        for place, ruling in enumerate(found):
+            closed = self._rulings[place].findings[0].verdict == "supported"
+            if ruling and not (closed and may_have_closed_form(ruling)):
+                self._rulings[place] = ruling
+        return any(found) and not any(map(self._wants_more, self._findings))
+
+    @property
     def result(self) -> Result:
         estimates, features = [ruling.estimate for ruling in self._rulings], self.features
         equations = tuple(finding.equation for finding in self._findings)
@@ -108,14 +136,18 @@ class Inquiry:
         chosen = ((r.search.space, c) for r in self._rulings for c in r.estimate.model.columns)
         if any(p.wider for p in self._proposals) and not all(s.in_library(c) for s, c in chosen):
             method = "gep" if self._last_stage == "gep" else "families"
+        used = {term for equation in equations for term in equation.terms}
+        notes = [left_out(term) for term in dict.fromkeys(self._unusable) if term not in used]
+        notes += dict.fromkeys(note for estimate in estimates for note in estimate.notes)
         return Result(
             self._findings,
             features.name,
             method,
             errors.levels,
-            (*features.notes, *first.notes),
+            (*self._notes, *features.notes, *notes),
             tuple(details),
             constants=_constants(self._rulings),
+            functions={name: curve for e in estimates for name, curve in e.functions.items()},
             misfit=first.misfit,
             forecast_error=first.forecast_error,
             errors=errors.summary() if errors.fields else {},

@@ -136,11 +136,14 @@ class _Pipeline:
             )
         ):
             inquiries.append(Inquiry(observations, retries, self._means))
+        inquiries, settled = _varied(inquiries)
         while True:
             results = [inquiry.result for inquiry in inquiries]
             result = reduce(settle_time_order, results)
             leads = (bool(set(own.findings) & set(result.findings)) for own in results)
-            if not [i for i, lead in zip(inquiries, leads, strict=True) if i.widen(leading=lead)]:
+            if settled or not [
+                i for i, lead in zip(inquiries, leads, strict=True) if i.widen(leading=lead)
+            ]:
                 break
         invariants = tuple(total for total, _ in questions[0].totals)
         result = replace(result, notes=(*notes, *result.notes), invariants=invariants)
@@ -157,3 +160,13 @@ class _Pipeline:
         self, observations: Observations, questions: Sequence[Question], builder: FeatureBuilder
     ) -> Result:
         return Inquiry(observations, questions, replace(self._means, features=builder)).result
+
+
+def _varied(inquiries: list[Inquiry]) -> tuple[list[Inquiry], bool]:
+    """Let coefficients vary, the first order first. True if that leaves nothing to explain."""
+    for count, inquiry in enumerate(inquiries, 1):
+        if inquiry.may_vary:
+            leading = reduce(settle_time_order, (each.result for each in inquiries))
+            if inquiry.vary(leading.findings):
+                return inquiries[:count], True
+    return inquiries, False

@@ -17,6 +17,9 @@ OUTSIDE_COST = 0.5
 REPEAT_SAVING = 0.3
 # A constant inside a term is one more unknown, but brings no further choice of term.
 CONSTANT_COST = 0.6
+# That a term varies, and with what, is a choice among as many as a further term is. The freedom of
+# its function is charged apart from this, in the evidence.
+VARYING_COST = 1.0
 
 
 def price(choices: int) -> float:
@@ -62,6 +65,8 @@ ILL_POSED_PRICE = 30.0
 WIDEST_BLUR, BLUR_SHARE = 3.0, 0.15
 # The chance at which a pattern in the residual is real. Some tens of patterns are tried.
 FALSE_ALARM = 5e-5
+# A formula fits as well as a free function unless a true one would lose so much only this often.
+FORMULA_CHANCE = 0.02
 
 # A rival has odds of at least 1 in 30. That margin shrinks to nothing at this many more terms.
 RIVAL_MARGIN, RIVAL_EXTRA_TERMS = 7.0, 2

@@ -1,13 +1,15 @@
 """What a discovery returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Protocol
 
 import sympy
 
 from eqdiscover.arrays import Array
 from eqdiscover.model.equation import Equation
+from eqdiscover.model.evaluation import tabulated
+from eqdiscover.model.symbols import function
 
 Verdict = Literal["supported", "approximate", "ambiguous", "poor_fit"]
 VERDICTS: tuple[Verdict, ...] = ("supported", "approximate", "ambiguous", "poor_fit")
@@ -60,6 +62,12 @@ class Curve:
     at: Array
     values: Array
     std: Array
+
+
+def with_curves(equations: Sequence[Equation], curves: Mapping[str, Curve]) -> list[Equation]:
+    """The equations with functions that carry their own values, so that a solver can run them."""
+    tables = {function(name): tabulated(name, c.at, c.values) for name, c in curves.items()}
+    return [replace(e, terms=tuple(term.subs(tables) for term in e.terms)) for e in equations]
 
 
 @dataclass(frozen=True)

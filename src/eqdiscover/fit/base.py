@@ -13,7 +13,7 @@ from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Space
 from eqdiscover.model.model import Column, Model
 from eqdiscover.noise.model import ErrorModel
-from eqdiscover.result import Constant, Detail
+from eqdiscover.result import Constant, Curve, Detail
 
 
 class Fit(ABC):
@@ -84,6 +84,7 @@ class Estimate:
     misfit: float | None = None
     forecast_error: float | None = None
     notes: tuple[str, ...] = ()
+    functions: Mapping[str, Curve] = field(default_factory=dict)
 
     def principal_axes(self) -> Array:
         """Columns whose outer products add up to the covariance, found without regard to units."""

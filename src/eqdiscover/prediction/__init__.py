@@ -13,11 +13,11 @@ import xarray as xr
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate, tabulated
-from eqdiscover.model.symbols import calls, function, symbol, symbol_names
+from eqdiscover.model.evaluation import evaluate
+from eqdiscover.model.symbols import calls, symbol, symbol_names
 from eqdiscover.prediction.arguments import Arguments
 from eqdiscover.prediction.band import Band
-from eqdiscover.result import Curve, Result
+from eqdiscover.result import Curve, Result, with_curves
 from eqdiscover.solvers.inputs import InputSignal, lags
 from eqdiscover.solvers.integrate import Trajectory, checked_axes, simulate
 from eqdiscover.solvers.interpolation import Drive
@@ -74,8 +74,7 @@ class _Scenario:
         return self.run(equations, curves).fields
 
     def run(self, equations: Sequence[Equation], curves: Mapping[str, Curve]) -> Trajectory:
-        tables = {function(name): tabulated(name, c.at, c.values) for name, c in curves.items()}
-        bound = [replace(e, terms=tuple(term.subs(tables) for term in e.terms)) for e in equations]
+        bound = with_curves(equations, curves)
         outputs = {e.lhs: e.rhs for e in bound if str(e.lhs) in self.measured}
         dynamics = [
             replace(e, terms=tuple(term.xreplace(outputs) for term in e.terms))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from eqdiscover import policy
 from eqdiscover.data.observations import Observations
 from eqdiscover.judge.simulation.record import Simulation
-from eqdiscover.result import Result, Verdict
+from eqdiscover.result import Result, Verdict, with_curves
 from eqdiscover.stopwatch import importing
 
 NOISY_START = 0.05  # of the spread: from such a start even the true equation may blow up
@@ -23,7 +23,7 @@ def checked(observations: Observations, result: Result) -> Result:
     ):
         return result
     with importing():
-        if variables.axes == ("t",) or any(
+        if (variables.axes == ("t",) and not result.functions) or any(
             detail.kind == "comparison" for detail in result.details
         ):
             from eqdiscover.judge.simulation.series import check_series
@@ -32,7 +32,8 @@ def checked(observations: Observations, result: Result) -> Result:
         else:
             from eqdiscover.judge.simulation.check import check_by_simulation
 
-            check = check_by_simulation(observations, result.equations, result.noise)
+            equations = with_curves(result.equations, result.functions)
+            check = check_by_simulation(observations, equations, result.noise)
             result = replace(result, misfit=None if check.status == "blew_up" else check.error)
     return replace(_overruled(result, check), details=(*result.details, check))
 
