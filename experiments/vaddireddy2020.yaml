@@ -3,5 +3,6 @@
 # the paper's settings for each problem and method.
 defaults:
   - override /features: finite_difference
+  - override /method: stridge
 
 refine: false

@@ -103,7 +103,7 @@ def _by_regression(features: Features, space: Space, proposals: Sequence[Proposa
 def rule_with_faulty_sensors(
     observations: Observations, questions: Sequence[Question], proposals: Sequence[Proposal]
 ) -> Ruling | None:
-    """Where collocation has failed, a simulation between the sensors, which allows for their errors."""
+    """Where collocation has failed, a simulation between the sensors, with their errors."""
     sensors = _sensors(observations, questions)
     if not sensors or sensors.sparse_but_smooth or not _refinable(questions, proposals):
         return None

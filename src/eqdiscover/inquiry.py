@@ -65,7 +65,7 @@ class Inquiry:
         self._last_stage = "families"
 
     def widen(self, *, leading: bool) -> bool:
-        """Make the method's next wider search for each equation that wants one. False if none does."""
+        """Make the next wider search for each equation that wants one. False if none does."""
         if (
             leading
             and not self._sensors_tried

@@ -117,7 +117,7 @@ class _Pipeline:
         return observations, replace(result, notes=notes, seconds=dict(seconds))
 
     def _discover(self, observations: Observations) -> tuple[Observations, Result]:
-        """Equations in `_t`, with `target=auto` in `_tt` where those fail, and then wider searches."""
+        """Equations in `_t`, with `target=auto` in `_tt` where those fail, then wider searches."""
         settings, notes = self._settings, tuple[str, ...]()
         free = settings.target == "auto" and settings.model is None
         if free and settings.method.name != "gep" and not self._means.criterion:
@@ -141,9 +141,10 @@ class _Pipeline:
             results = [inquiry.result for inquiry in inquiries]
             result = reduce(settle_time_order, results)
             leads = (bool(set(own.findings) & set(result.findings)) for own in results)
-            if settled or not [
-                i for i, lead in zip(inquiries, leads, strict=True) if i.widen(leading=lead)
-            ]:
+            # A drive or a lag may yet explain a series in the order that is behind.
+            hopeful = result.verdict != "supported" and not observations.variables.space
+            pairs = [(i, lead) for i, lead in zip(inquiries, leads, strict=True) if lead or hopeful]
+            if settled or not [inquiry for inquiry, lead in pairs if inquiry.widen(leading=lead)]:
                 break
         invariants = tuple(total for total, _ in questions[0].totals)
         result = replace(result, notes=(*notes, *result.notes), invariants=invariants)

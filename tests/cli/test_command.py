@@ -142,7 +142,7 @@ def test_a_users_own_yaml_is_found_wherever_the_flag_stands(command, tmp_path):
         ("library.max_degre=2", "Did you mean 'library.max_degree'"),
         ("max_degree=2", "Did you mean 'library.max_degree'"),
         ("+library.size=2", "unknown key"),
-        ("method=ols method.sweep=3", "method=stridge"),
+        ("method=ols method.sweep=3", "method=auto"),
         ("method.lam=small", "give a number"),
         ("refine=maybe", "give true or false"),
         ("problem=wave,kdv", "Add -m"),

@@ -2,7 +2,7 @@
 
 Each term of an equation is about as large as its left side, each summand inside a term as large as
 the others, and the argument of a function about 1. In logarithms these are linear conditions on
-the unknown sizes, which least squares reconciles. So the starts scale with the units as they should.
+the unknown sizes, which least squares reconciles. So the starts scale with the units.
 """
 
 import math

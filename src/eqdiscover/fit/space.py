@@ -19,10 +19,10 @@ Columns = tuple[Column, ...]
 class Space:
     """The terms of some equations that are fitted together.
 
-    A search keeps `fixed`, and adds, drops and swaps the terms of `pool`. Those of `families` are from
-    outside the library, and are also tried one at a time. Any with constants inside come only so,
-    since mixed freely they would be a basis for anything.
-    The rest of `library` may only make rivals. `candidates` are the methods' own right sides.
+    A search keeps `fixed`, and adds, drops and swaps the terms of `pool`. Those of `families` are
+    from outside the library, and are also tried one at a time. Any with constants inside come only
+    so, since mixed freely they would be a basis for anything. The rest of `library` may only make
+    rivals. `candidates` are the methods' own right sides.
     """
 
     def __init__(self, questions: Sequence[Question], proposals: Sequence[Proposal]) -> None:

@@ -57,7 +57,7 @@ def settle_axis_order(tried: Sequence[tuple[Observations, Result]]) -> tuple[Obs
 
 
 def settle_space_order(observations: Observations, result: Result) -> Result:
-    """Where nothing tells x from y, a law that changes when they are swapped has that as a rival."""
+    """Where nothing tells x from y, a law that a swap would change has that as a rival."""
     variables = observations.variables
     if not observations.open_space:
         return result
@@ -110,7 +110,8 @@ def suggest_map(observations: Observations, result: Result) -> Result:
     if left.std() > policy.FOLLOWS:
         return result
     target = ",".join(f"{name}_next" for name in names)
-    reason = f"The readings jump, and each predicts the next: use target={target if len(names) == 1 else f'[{target}]'} for that map."
+    target = target if len(names) == 1 else f"[{target}]"
+    reason = f"The readings jump, and each predicts the next: use target={target} for that map."
     return replace(
         result,
         findings=tuple(

@@ -44,7 +44,7 @@ class Selection(Generic[FitT]):
         )
 
     def tie(self, chosen: FitT, extra_terms: float = 0, extra_cost: float = 0) -> float:
-        """The most that a rival may lose to the chosen fit. A discrepancy widens it as it does a price."""
+        """The most that a rival may lose. A discrepancy widens that as it does a price."""
         margin = policy.RIVAL_MARGIN * (1 - max(extra_terms, 0) / policy.RIVAL_EXTRA_TERMS)
         margin -= self.space.price * max(extra_cost, 0)
         discrepancy = self._capped(chosen, 1, (policy.SYSTEMATIC_RATIO - 1) * chosen.excess)

@@ -25,7 +25,8 @@ class Auto(Stridge):
 
     def propose(self, features: Features, question: Question, rng: np.random.Generator) -> Proposal:
         proposal = super().propose(features, question, rng)
-        if question.known_form or not proposal.pool or self.lam is not None:
+        pinned = not proposal.pool or self.lam is not None
+        if pinned or question.known_form or question.closed or not question.symbols:
             return proposal
         searches = {"families": _families, "time": _time_dependence, "gep": _evolved}
         seed = int(rng.integers(2**31))

@@ -50,9 +50,10 @@ class Question:
     """One left-hand side, and the space in which to look for its right-hand side.
 
     Linear methods choose among `terms`; GEP builds its own from `symbols`. With `known_form`,
-    nothing is searched and all of `terms` are fitted. `written` is the part of the right side that
-    the user gave. `constants` and the known `starts` of states are those of the whole model.
-    `totals` are sums of fields that the data keeps constant, with their values.
+    nothing is searched and all of `terms` are fitted. A `closed` library is not to be widened.
+    `written` is the part of the right side that the user gave. `constants` and the known `starts`
+    of states are those of the whole model. `totals` are sums of fields that the data keeps
+    constant, with their values.
     """
 
     target: sympy.Expr
@@ -62,6 +63,7 @@ class Question:
     excluded: frozenset[sympy.Expr] = frozenset()
     max_terms: int | None = None
     known_form: bool = False
+    closed: bool = False
     written: sympy.Expr = sympy.S.Zero
     constants: tuple[Parameter, ...] = ()
     starts: tuple[tuple[str, sympy.Expr], ...] = ()
@@ -91,7 +93,10 @@ def build_question(
     if not kept:
         raise UserError("library.exclude removes every term. Exclude fewer.")
     known_form = options.only is not None
-    return Question(target, variables, symbols, kept, excluded, options.max_terms, known_form)
+    closed = options.kind == "products"
+    return Question(
+        target, variables, symbols, kept, excluded, options.max_terms, known_form, closed
+    )
 
 
 def _symbols(

@@ -184,7 +184,7 @@ def test_two_stds_cover_the_truth():
     ("axes", "target", "expected"),
     [
         ("tx", "u_t", True),
-        ("t", "u_tt", True),
+        ("t", "u_tt", False),
         ("txy", "u_t", True),
         ("txyz", "u_t", False),
         ("tx", "u_xx", False),

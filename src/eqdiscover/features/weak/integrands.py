@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sympy
 
+from eqdiscover.model.model import Column
 from eqdiscover.model.symbols import Variables, symbol
 
 PAIR = "&"  # joins two names into that of their noises' covariance
@@ -68,6 +69,9 @@ def noise_bias(expression: sympy.Expr, variables: Variables) -> sympy.Expr:
     For u**2 it is the variance and for u**3 it is 3*u times that. It is exact for monomials up to
     degree five.
     """
+    if expression.has(sympy.Float):  # differentiate once for all values of its constants
+        column = Column.lifted(0, expression)
+        return column._replace(term=noise_bias(column.term, variables)).expression
     first = _curvature(expression, variables)
     powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(expression)]
     degree = sum(int(power) for base, power in powers if base.is_Symbol and power.is_Integer)

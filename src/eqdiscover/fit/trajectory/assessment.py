@@ -72,7 +72,7 @@ def _misfit(fit: TrajectoryFit, simulation: Innovations | None) -> float:
 
 
 def _credible(simulated: TrajectoryFit, fit: TrajectoryFit) -> bool:
-    """Under true kicks a simulation is the wrong model, so its values must agree with the filter's."""
+    """Under true kicks a simulation is the wrong model, so it must agree with the filter."""
     innovations = simulated.innovations
     if fit.systematic or "process" not in fit.innovations.variances.parts:
         return True

@@ -129,7 +129,7 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         return [other.model for other in self._exchanged(fit)]
 
     def conclude(self, fit: TrajectoryFit) -> Estimate:
-        """Clean data shows a law by one sudden fall in the misfit, and a series by many small ones."""
+        """Clean data shows a law by one sudden fall in the misfit, and a series by many."""
         shorter = [f for f in self._fits if len(f.model.parameters) < len(fit.model.parameters)]
         nearest = min((other.remainder for other in shorter), default=np.inf)
         series = nearest < min(policy.RESOLUTION, policy.DECISIVE_RATIO**2 * fit.remainder)
@@ -296,7 +296,7 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         goal: float = np.inf,
         record: Record | None = None,
     ) -> TrajectoryFit | None:
-        """A start that blows up is tried again with the filter held more tightly to the readings."""
+        """A start that blows up is tried again with the filter held closer to the readings."""
         likelihood = Likelihood(self.system, model, record or self.record, self.effort)
         tries = (likelihood.innovations(point, v) for v in (variances, variances.loosened(100.0)))
         if (start := next(filter(None, map(_defined, tries)), None)) is None:

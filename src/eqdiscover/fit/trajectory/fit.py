@@ -93,7 +93,7 @@ class TrajectoryFit(Fit):
 
     @cached_property
     def remainder(self) -> float:
-        """About the share of the data's spread that it leaves, as noise or through process noise."""
+        """About the share of the data's spread that it leaves, as noise or process noise."""
         innovations, system = self.innovations, self.innovations.likelihood.system
         spreads = system.spreads[system.fields[innovations.likelihood.record.channels]]
         errors = innovations.residuals**2 * innovations.spreads / spreads**2

@@ -283,7 +283,7 @@ class Innovations:
 
     @cached_property
     def _grams(self) -> tuple[Array, Array]:
-        """Each segment's Gram matrix of local and shared columns and the residual, with their norms."""
+        """Each segment's Gram matrix of local and shared columns and residual, and the norms."""
         likelihood, record = self.likelihood, self.likelihood.record
         order = np.add([*likelihood.local, *likelihood.shared, -1], 1)
         rows = self.rows[:, order] * record.used[:, None]

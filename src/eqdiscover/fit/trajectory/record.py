@@ -116,7 +116,7 @@ class Record:
         return np.minimum(np.sqrt(self._mean_squares(fields, 3, 1) / 20), self.spreads(fields) / 3)
 
     def stride(self, fields: Array, share: float) -> int:
-        """The most readings, by doubling, over which no field changes by this share of its spread."""
+        """The most readings over which no field changes by this share of its spread."""
         limits = 2.2 * self.noise(fields) ** 2 + (share * self.spreads(fields)) ** 2
         stride = 1
         while (self._mean_squares(fields, 1, 2 * stride) < limits).all():

@@ -123,7 +123,7 @@ def _solve(jets: Array, factor: float, matrix: Array, right: Array, columns: int
 def _stage(
     dynamics: Dynamics, work: Workspace, run: int, elapsed: float, implicit: float, rates: Array
 ) -> bool:
-    """The rates K of all columns at Y + implicit*K, where Y is `work.trial`. False if none is found."""
+    """The rates K of all columns at `work.trial` + implicit*K. False if none is found."""
     program, signals, tolerances = dynamics.program, dynamics.signals, dynamics.tolerances
     trial, jets, unknowns = work.trial, work.jets, work.unknowns
     size, width = trial.shape
@@ -183,7 +183,7 @@ def advance(
 ) -> Any:
     """Move `state` from one time to another; False if it blows up or the steps run out.
 
-    Its columns are the state, and its derivatives by the first state, the parameters and the probes.
+    Its columns are the state, and its derivatives by the first state, parameters and probes.
     """
     control, size, elapsed, limited = work.control, len(state), 0.0, 0
     control[2] += STEPS_PER_INTERVAL

@@ -220,7 +220,7 @@ def forward(
     elapsed: float,
     registers: Array,
 ) -> None:
-    """Make some operations. A register holds a value, its two partial derivatives and an adjoint."""
+    """Make some operations. A register holds a value, its two derivatives and an adjoint."""
     operations = program.operations
     for index in range(first, last):
         code, a, b = operations[index, 0], operations[index, 1], operations[index, 2]
@@ -255,7 +255,7 @@ def differentiate(
     registers: Array,
     jets: Array,
 ) -> None:
-    """Fill each row of `jets` with an output's value, then its derivatives by states and parameters."""
+    """Fill each row of `jets` with an output and its derivatives by states and parameters."""
     operations, firsts = program.operations, program.firsts
     forward(
         program,

@@ -150,7 +150,7 @@ class Variances:
         return np.sqrt(np.sum(quick, axis=0))
 
     def _process(self, share: float, time: float) -> Array:
-        """The process noise that moves each state by a share of its readings' noise in this time."""
+        """What moves each state by a share of its readings' noise in this time."""
         system, noise = self.system, self._relative_noise()
         levels = dict(zip(system.measured, noise, strict=True))
         own = np.array([levels.get(system.orders[e][0], noise.mean()) for e in system.rated])
