@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sympy.core.function import AppliedUndef
 
 from benchmarks.flaws import FLAWS, HELD_OUT, TUNING, WHITE, Ode, Pde, flaws_of, measured
 from benchmarks.markdown import percent, table
@@ -100,8 +101,11 @@ def _attempt(name: str, system: Pde | Ode, flaw: str) -> Outcome:
 
 
 def _leads(found: Equation, true: Equation, clean: Grid) -> bool:
-    """Whether the found term that is largest on the clean data is a true one."""
-    if found.lhs != true.lhs or not found.terms:
+    """Whether the found term that is largest on the clean data is a true one.
+
+    An equation with a lag or a fitted function counts as wrong.
+    """
+    if found.lhs != true.lhs or not found.terms or found.rhs.has(AppliedUndef):
         return False
     axes = list(clean.coordinates.values())
     values = dict(zip(clean.coordinates, np.ix_(*axes), strict=True))
