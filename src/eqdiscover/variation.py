@@ -124,9 +124,10 @@ def _wanted(question: Question, own: Finding, leading: Finding) -> bool:
     variables = question.variables
     if leading.verdict == "supported":
         # The derivative in time of an equation with a source, such as u_tt = -u_t, lacks that.
-        orders = [d.orders[0] for d in variables.derivatives(leading.equation.terms).values()]
+        rates = (variables.derivatives([term]).values() for term in leading.equation.terms)
+        derived = all(any(derivative.orders[0] for derivative in rate) for rate in rates)
         higher = variables.order(leading.equation.lhs) > variables.order(question.target)
-        return higher and (own.verdict != "poor_fit" or all(orders))
+        return higher and (derived or own.verdict == "approximate")
     many = len(leading.equation.terms) > 2 + policy.VARYING_COST
     return leading.verdict != "ambiguous" or bool(leading.excess) or many
 
