@@ -54,3 +54,8 @@ def test_readings_go_missing_with_a_note_and_inputs_stay():
     assert (np.isnan(repaired.runs[0].fields["u"]) == (WAVE >= 0.9)).all()
     assert repaired.runs[0].fields["f"] is clipped
     assert notes == (f"{np.sum(WAVE >= 0.9)} readings of u that are clipped at 0.9 were left out.",)
+
+
+def test_a_noisy_series_may_start_clipped():
+    decay = np.exp(-T / 2) * np.cos(2 * T) + noise(0.005, T.shape)
+    assert clipping_limits(np.minimum(decay, 0.5)) == [0.5]

@@ -47,8 +47,8 @@ def without_saturated(observations: Observations) -> tuple[Observations, tuple[s
 def clipping_limits(values: Array) -> list[float]:
     """The extremes at which readings pile up, and which they run into instead of settling there.
 
-    Zero is never one: many quantities truly stop there. Nor do fixed edges count, or a series
-    that starts at rest.
+    Zero is never one: many quantities truly stop there. Nor do fixed edges count, or a
+    clean series that starts at rest.
     """
     inner = values[(slice(1, -1),) * values.ndim]
     if not inner.size or (values.ndim == 1 and np.mean(np.diff(values) == 0) > MOST_CLIPPED):
@@ -64,6 +64,9 @@ def clipping_limits(values: Array) -> list[float]:
         resolution = 1.5 * rounding_step(values)
         distances = np.abs(inner - limit)
         entered = values.ndim > 1 or (at[1:] & ~at[:-1]).any()
+        if not entered:  # at rest, a noisy sensor would not repeat itself exactly
+            later = np.where(at, np.nan, inner)[:, None]
+            entered = white_variance(later, np.arange(len(at))) > max(resolution, nearby / 2) ** 2
         beside = np.count_nonzero(distances[~at] < max(nearby, resolution))
         piled = entered and np.count_nonzero(at) > 3 * beside
         if piled and _last_step(distances) > max(resolution, nearby / 10):
