@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.systems import SYSTEMS
-from eqdiscover.judge.simulation.check import check_by_simulation
+from eqdiscover.judge.simulation import checked
+from eqdiscover.result import Finding, Result
 
 STATUSES = ("follows", "departs", "blew_up", "not_simulated")
 
@@ -22,7 +23,8 @@ def row(noise: float, factor: float) -> str:
             for true in system.truth
         ]
         start = time.perf_counter()
-        tally[check_by_simulation(observations, equations, {}).status] += 1
+        result = Result(tuple(Finding(each, "supported", "") for each in equations), "", "")
+        tally[checked(observations, result).details[-1].status] += 1
         seconds.append(time.perf_counter() - start)
     label = "true" if factor == 1 else f"coefficients × {factor:g}"
     counts = " | ".join(str(tally[status]) for status in STATUSES)

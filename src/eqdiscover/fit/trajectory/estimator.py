@@ -247,7 +247,8 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         hidden = bool(system.hidden)
         variances = Variances.first_guess(system).loosened(1.0 if hidden else CLOSELY)
         record, fewest = self._shortened(STARTING_READINGS), 3 * len(plain.parameters) * hidden
-        for index, written in enumerate(system.balance.starts(STARTS, self._rng)):
+        drawn = hidden or np.isnan(self.space.blank.values).any()
+        for index, written in enumerate(system.balance.starts(STARTS if drawn else 1, self._rng)):
             model = written.with_columns(plain.columns, plain.coefficients)
             sizes = np.exp(self._rng.standard_normal(len(system.states)) * bool(index))
             point = self._point(model, system.first_guess(record, sizes))
