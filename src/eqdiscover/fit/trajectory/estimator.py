@@ -41,12 +41,13 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         self._assessed: tuple[TrajectoryFit, Estimate] | None = None
         self._discrepant, self.on_all_readings = False, lru_cache(1)(self._on_all_readings)
         self._tested: Model | None = None
+        self._least = 0.0
         self._budget, self._near, self._systematic = EFFORT, True, False
 
     @property
     def affordable(self) -> bool:
         """Only a leader that explains most of what a random walk leaves is worth all the work."""
-        return self.effort.spent < self._budget * (1.0 if self._near else FAR)
+        return self.effort.spent < max(self._budget * (1.0 if self._near else FAR), self._least)
 
     @property
     def spare(self) -> bool:
@@ -74,6 +75,7 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         variances = Variances.first_guess(self.system).loosened(CLOSELY)
         starts = self.system.first_guess(self.record)
         fits = [self._maximum(model, self._point(model, starts), variances) for model in models]
+        self._least = 2 * self.effort.spent  # however dear a fit is, the search gets a few
         return [fit for fit in fits if fit]
 
     def fit(self, model: Model, start: TrajectoryFit) -> TrajectoryFit | None:
@@ -108,7 +110,9 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         self._fits, count = fits, leader.innovations.count
         empty = [fit.deviance for fit in fits if not fit.model.parts]
         self._near = not leader.systematic or min(empty, default=np.inf) - leader.deviance > count
-        if not stalled:
+        # Noise of the wrong kind would let a wrong model win by its process noise, so the first
+        # model that needs none is tested at once.
+        if not stalled and (leader.disturbed or self._tested is not None):
             return None
         if self._tested != leader.model and (self._tested is None or self.affordable):
             self._tested = leader.model
