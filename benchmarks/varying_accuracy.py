@@ -17,7 +17,8 @@ from eqdiscover.pipeline import Settings, run
 MEDIA = {**RUDY, **TUNED, **HELD_OUT}
 SEEDS = range(100, 103)
 LEVELS, PEER_LEVELS = (0.05, 0.2), (0.01, 0.05)
-PEER_MEDIA = [*RUDY, "Speed of x", "Growth rate of x", "Diffusivity of t"]
+# Without Kuramoto-Sivashinsky, on which the peer's sweeps take too long.
+PEER_MEDIA = [*list(RUDY)[:2], "Speed of x", "Growth rate of x", "Diffusivity of t"]
 WINDOWS = ((7, 21), (11, 11), (21, 21), (41, 41))  # in time and in space
 THRESHOLDS, RIDGE, SWEEPS = 50, 1e-5, 10  # the authors' settings
 
@@ -42,10 +43,12 @@ def attempt(name: str, noise: float, seed: int) -> Outcome:
 
 def sections() -> Iterator[str]:
     groups = {"Rudy et al.": RUDY, "Tuned on": TUNED, "Held out": HELD_OUT, "All": MEDIA}
-    names = {name: [name] for name in MEDIA} | {f"**{k}**": list(v) for k, v in groups.items()}
     headings = ("Right", "`supported`, right", "`supported`, wrong", "Median error", "Worst error")
     yield (
         f"## Varying coefficients\n\nDefaults, less the simulation, on {len(SEEDS)} seeds. "
+        "The equations are the three of Rudy et al. (2019) and 13 more, in `varying_suite.py`. The "
+        "search was tuned on the first three and six of those. The other seven were fixed before, "
+        "and run once on other seeds before the bands were averaged over priors. "
         "A run is right if it has the true terms, each varying with the true variable or constant. "
         "Errors and coverage are of the right runs' functions. An error is a root mean square over "
         "the function's own, on the inner 90% of its argument, where its term is at least a tenth "
@@ -55,7 +58,7 @@ def sections() -> Iterator[str]:
     for level in LEVELS:
         rows = [
             [label, *_cells([attempt(name, level, seed) for name in own for seed in SEEDS])]
-            for label, own in names.items()
+            for label, own in groups.items()
         ]
         yield table((f"{level:.0%} noise", *headings, "Coverage", "Median time"), rows)
     rows = []
