@@ -94,3 +94,9 @@ def test_growth_keeps_to_the_chosen_functions(table, explain):
     result = explain(observations, functions=["add", "mul", "div"], generations=40)
     (record,) = [detail for detail in result.details if detail.kind == "gep"]
     assert all(term.is_rational_function() for f in record.front for term in f.terms)
+
+
+@pytest.mark.parametrize(("formula", "terms"), [("0", 0), ("3", 1), ("a + abs(a)", 2)])
+def test_a_target_that_is_constant_or_partly_zero_is_no_obstacle(table, explain, formula, terms):
+    result = explain(table(formula, a=(-1, 1), b=(1, 2), fixed=(2, 2)), generations=60)
+    assert len(result.equations[0].terms) == terms

@@ -14,7 +14,7 @@ from eqdiscover.methods.gep.symbolic import formula
 from eqdiscover.methods.gep.table import Table
 
 FIRST_ROWS = 1024
-GROWTH = 16
+MORE_ROWS = 16
 PRICE = 0.05  # the most that a unit of size must gain, in log error
 CHANCE = 5.0  # and the least, in chi-squared
 SHARE = 0.03  # between those, this much of what can be explained
@@ -24,9 +24,9 @@ FAINT_GAIN = 1.1  # which must explain this many times more for each further uni
 EXACT = 1e-19
 NEARLY_EXACT = 1e-4
 RUNNERS_UP = 5
-TIE = 4
-ROUND = 0.05
-RUNNER_UP_MARGIN = 6  # in units of size
+RUNNER_UP_MARGIN = 6  # in prices of a unit of size, before round constants are counted
+TIE = 4  # and after
+ROUND = 0.05  # the distance from 0 or 1 within which a constant may come to be rounded
 
 
 class Archive:
@@ -55,10 +55,10 @@ class Archive:
         systematic = 0 if self._audit.has_independent_rows else min(PRICE, SHARE * explained)
         self.fitter.price = max(systematic, CHANCE / self.rows)
 
-    def grow(self) -> bool:
+    def add_rows(self) -> bool:
         """Confirm on more rows from now on, if there are more. They can show a fainter signal."""
         if has_more := self.rows < len(self._table):
-            self._use_rows(GROWTH * self.rows)
+            self._use_rows(MORE_ROWS * self.rows)
         return has_more
 
     def fits(self) -> list[Fit]:
@@ -90,10 +90,9 @@ class Archive:
         """The formulas off the front that are cheapest once their round constants come free."""
         price, seen = self.fitter.price, set(map(_form, self.fits()))
         bar = self.best().cost(price / 2) + RUNNER_UP_MARGIN * price
-        close = [fit for form, fit in self._by_form.items() if form not in seen]
-        close = sorted(
-            (fit for fit in close if fit.cost(price / 2) < bar), key=lambda fit: fit.cost(price / 2)
-        )
+        costs = {fit: fit.cost(price / 2) for fit in self._by_form.values()}
+        close = [fit for fit in costs if costs[fit] < bar and _form(fit) not in seen]
+        close.sort(key=costs.__getitem__)
 
         def cost(entry: Formula) -> float:
             return math.log(entry.error + EXACT) + price * (entry.size / 4 + 2 * _unknowns(entry))

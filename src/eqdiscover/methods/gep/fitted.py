@@ -87,7 +87,7 @@ class FittedSearch:
                 audit_at *= 2
                 if self._is_down_to_noise():
                     return
-            if self._effort > FAINT_EFFORT and archive.best().error > FAINT and archive.grow():
+            if self._effort > FAINT_EFFORT and archive.best().error > FAINT and archive.add_rows():
                 record = archive.best()
 
     def _stages(self) -> Iterator[Iterable[Generation]]:

@@ -171,7 +171,8 @@ class Grower:
         for candidate in candidates:
             error, tree = self._samples[link].fit(candidate, steps)
             count, largest = _census(tree)
-            if tree and largest < LARGEST_EXPONENT and count < self._columns.shape[1]:
+            is_sound = math.isfinite(error) and largest < LARGEST_EXPONENT
+            if tree and is_sound and count < self._columns.shape[1]:
                 cost = math.log(error + FLOOR) + self._price * count
                 states.append(State(cost, error, tree, link))
         return sorted(states, key=_cost)
