@@ -14,7 +14,7 @@ from eqdiscover.judge.search import Search, Trial, for_equation, replaced, start
 from eqdiscover.model.equation import Equation
 from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import calls, symbol_names
+from eqdiscover.model.symbols import calls, symbol, symbol_names
 
 MOST_RIVALS = 5
 NOMINEES_PER_SIZE = 16
@@ -49,6 +49,8 @@ def find_rivals(
         if len(rivals) < MOST_RIVALS and not any(lean <= terms for lean in rivals):
             rival = model.equations()[equation]
             plain = all(map(space.in_library, own + columns)) and not totals
+            if _owed_to_zero(ours.terms, rival.terms, sample):
+                continue
             if plain or differ(_given(ours, totals), _given(rival, totals), sample):
                 rivals[terms] = rival
     return tuple(rivals.values())
@@ -93,6 +95,26 @@ def _nominees(search: Search[FitT], screen: Screen, equation: int) -> Iterator[C
         for columns in found:
             if _eligible(search, space.model(columns, np.zeros(len(columns)).tolist()), equation):
                 yield columns
+
+
+def _owed_to_zero(
+    ours: Sequence[sympy.Expr], theirs: Sequence[sympy.Expr], sample: Sampler
+) -> bool:
+    """Whether a rival is only our terms and more, once a far zero such as Kelvin's is moved.
+
+    Our own terms must survive that move, as in a well-formed polynomial (Nelder, 1998).
+    """
+    terms = [*ours, *theirs]
+    if calls(terms) or not all(term.is_polynomial() for term in terms):
+        return False
+    seen = sample(symbol_names(terms), TRIAL_POINTS, np.random.default_rng(0))
+    far = [symbol(n) for n, v in seen.items() if len(v) and np.abs(v).min() > np.ptp(v)]
+
+    def moved(own: Sequence[sympy.Expr]) -> set[sympy.Expr]:
+        total = sympy.Add(*own).xreplace({s: s + 1 for s in far})
+        return set(sympy.expand(total).as_coefficients_dict())
+
+    return bool(far) and moved(ours) == set(ours) <= moved(theirs)
 
 
 def _given(equation: Equation, totals: Sequence[tuple[sympy.Expr, float]]) -> sympy.Expr:
