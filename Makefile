@@ -39,10 +39,12 @@ torch-release:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# A first run compiles GEP's kernels and lists the fonts, so that the user's own need not.
+# First runs compile the kernels and list the fonts, so that the user's own need not.
 $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[launchers]'
 	$(BIN)/discover problem=wave method=gep method.generations=1 hydra.run.dir=$(VENV)/first >/dev/null
+	@printf 't,x\n0,16\n1,8\n2,4\n3,2\n4,1\n' >$(VENV)/first/decay.csv
+	$(BIN)/discover $(VENV)/first/decay.csv 'model=x_t = -k*x' hydra.run.dir=$(VENV)/first >/dev/null
 	@rm -r $(VENV)/first
 	@touch $@
 

@@ -29,7 +29,7 @@ library:
 
 noise: 0.0  # Gaussian noise to add, as a fraction of each field's standard deviation
 seed: 0  # fixes the added noise and the search
-refine: true  # on scattered data, fit field and equation together before judging
+refine: true  # judge series by a trajectory fit, and scattered data by a joint fit
 simulate: true  # check the equation by integrating it from the data
 device: auto  # where networks run: auto, cpu or cuda
 

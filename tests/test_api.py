@@ -84,3 +84,8 @@ def test_mistakes_raise_user_errors(drift_table, tmp_path):
     ]:
         with pytest.raises(eqdiscover.UserError, match=message):
             mistake()
+
+
+def test_shrunken_coefficients_are_judged_as_they_stand(drift_table):
+    found = eqdiscover.discover(drift_table, method={"name": "lasso", "alpha": 0.05})
+    assert found.verdict != "supported"

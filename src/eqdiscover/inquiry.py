@@ -136,6 +136,8 @@ class Inquiry:
         chosen = ((r.search.space, c) for r in self._rulings for c in r.estimate.model.columns)
         if any(p.wider for p in self._proposals) and not all(s.in_library(c) for s, c in chosen):
             method = "gep" if self._last_stage == "gep" else "families"
+        if all(q.written != 0 and not q.terms for q in self._questions):
+            method = "model"
         used = {term for equation in equations for term in equation.terms}
         notes = [left_out(term) for term in dict.fromkeys(self._unusable) if term not in used]
         notes += dict.fromkeys(note for estimate in estimates for note in estimate.notes)

@@ -35,7 +35,7 @@ template: |
     library.only            known form: fit exactly these terms
     library.max_terms       the most terms that an equation may have
     noise, seed             add Gaussian noise, as a fraction of each field's spread; fix it
-    refine, simulate        false skips the joint fit on scattered data; the simulation check
+    refine, simulate        false skips the trajectory or joint fit; the simulation check
     hydra.run.dir           the run folder (default: a new one under outputs/)
 
   Flags

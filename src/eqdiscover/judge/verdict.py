@@ -89,10 +89,10 @@ def _why_approximate(evidence: Evidence) -> str | None:
     diagnosis, advice = evidence.diagnosis, _term_advice(evidence)
     if not (diagnosis.excess or advice):
         return None
-    size = f"{percent(diagnosis.excess)} more than" if diagnosis.excess else "a little more than"
+    size = f"a discrepancy of {percent(diagnosis.excess)}" if diagnosis.excess else "a little"
     remarks = "; ".join(filter(None, [diagnosis.pattern, advice]))
     return (
-        f"The equation predicts the data, but leaves {size} the error of measurement"
+        f"The equation predicts the data, but leaves {size} beyond the error of measurement"
         f"{': ' if remarks else ''}{remarks}."
     )
 

@@ -50,7 +50,9 @@ class Report:
         lines = {
             "Noise": ", ".join(f"{level:.3g} in {name}" for name, level in result.noise.items()),
             "Library": ". ".join(filter(None, ["; ".join(changes), library.get("reason")])),
-            "Search": f"{result.method} on {result.features} features",
+            "Search": "none: the model is fitted as written"
+            if result.method == "model"
+            else f"{result.method} on {result.features} features",
         }
         return {label: line for label, line in lines.items() if line}
 

@@ -93,3 +93,14 @@ def test_shuffled_readings_are_a_poor_fit(seed):
     data = series(lambda x: [x - 0.1 * x**2], [0.3], 8, 80)
     data["x"] = np.random.default_rng(seed).permutation(data["x"])
     assert eqdiscover.discover(data).verdict == "poor_fit"
+
+
+def test_an_unpolished_method_keeps_its_own_terms():
+    data = series(lambda x: [x - 0.1 * x**2], [0.3], 8, 60)
+    found = eqdiscover.discover(data, target="x_t", method={"name": "ols", "polish": False})
+    assert set(terms(found)) == {"1", "x", "x**2", "x**3"}
+
+
+def test_a_refined_finding_has_a_test_error():
+    found = eqdiscover.discover(series(lambda x: [x - 0.1 * x**2], [0.3], 6, 60))
+    assert 0 < found.result.findings[0].test_error < 0.1

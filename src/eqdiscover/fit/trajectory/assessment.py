@@ -34,8 +34,11 @@ def assess(fit: TrajectoryFit, *, series: bool = False) -> Estimate:
     plain = fit.innovations.variances.parts.keys() == {"white"}
     if not plain and (misfit := _misfit(fit, simulation)) > policy.FOLLOWS:
         best = _simulated(fit, starts_only=False)
-        clearly = _misfit(fit, best) < min(misfit * (1 - policy.FOLLOWS), 1 - policy.FOLLOWS)
-        if best and clearly and _credible(other := TrajectoryFit(best), fit):
+        least, other = _misfit(fit, best), TrajectoryFit(best or fit.innovations)
+        clearly = least < min(misfit * (1 - policy.FOLLOWS), 1 - policy.FOLLOWS)
+        # No choice of constants could follow true kicks so much better.
+        far_better = policy.SYSTEMATIC_RATIO * least**2 < min(misfit, policy.UNEXPLAINED) ** 2
+        if clearly and (far_better or _credible(other, fit)):
             change = other.model.values - fit.model.values
             final, simulation, covariance = other, best, covariance + np.outer(change, change)
     system, record = fit.innovations.likelihood.system, fit.innovations.likelihood.record
@@ -180,11 +183,14 @@ def _diagnosis(fit: TrajectoryFit, fields: Array, misfits: Array, forecasts: Arr
     quick = variances.without("correlated", "time").described().levels
     noise = np.mean(np.square(np.array(list(quick.values())) / system.spreads)[fields])
     excess = math.sqrt(max(min(misfit, 1.0) ** 2 - noise, 0.0)) if fit.disturbed else 0.0
-    excess = max(excess, min(fit.forcing, misfit))
+    excess = max(excess, min(fit.forcing, misfit, 1.0))
     excess = excess if excess > policy.RESOLUTION else 0.0
-    # No simulation can follow random kicks, so there the short-term predictions must do.
+    # No simulation can follow random kicks, so there the short-term predictions must do. But it
+    # must stay among the data: two unrelated runs differ by only about 1.4 times their spread.
     kicked = "process" in variances.parts and fit.white and bool(fit.model.parts)
-    predicts = (excess < policy.UNEXPLAINED and misfit < 1 - policy.FOLLOWS) or kicked
+    predicts = (excess < policy.UNEXPLAINED and misfit < 1 - policy.FOLLOWS) or (
+        kicked and misfit < 2
+    )
     pattern = None
     if excess and fit.white:
         pattern = "that looks like " + ("random kicks" if kicked else "correlated noise")
