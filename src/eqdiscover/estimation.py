@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sympy
 
+from eqdiscover import policy
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.sensors import Sensors
 from eqdiscover.errors import UserError
@@ -19,6 +20,7 @@ from eqdiscover.model.library import Question
 from eqdiscover.model.model import Model
 from eqdiscover.model.symbols import calls, symbol
 from eqdiscover.problems.base import Criterion
+from eqdiscover.result import Finding
 from eqdiscover.stopwatch import importing
 
 # By the number of axes: a factorisation's work grows with the cube of the number of fields.
@@ -46,6 +48,10 @@ def rule(
             "unmeasured states, lags and constants of each run need a series in time, or sensors "
             "on a line, and equations such as x_t = ... with one derivative on the left."
         )
+    if simulated and refine and regressable and features.name == "finite_difference":
+        exact = _by_regression(features, Space(questions, proposals), proposals)
+        if exact and all(_is_exact(finding) for ruling in exact for finding in ruling.findings):
+            return exact
     if simulated and (refine or not regressable):
         start = (
             _rough_choice(features, space, proposals)
@@ -76,6 +82,11 @@ def rule(
             "or give starting values, as in constants.k=0.5."
         )
     return [ruling] if ruling else rulings
+
+
+def _is_exact(finding: Finding) -> bool:
+    """An equation that holds to the rounding of the numbers leaves a simulation nothing to add."""
+    return finding.verdict == "supported" and (finding.test_error or 0.0) < policy.EXACT
 
 
 def _rough_choice(features: Features, space: Space, proposals: Sequence[Proposal]) -> Model:
