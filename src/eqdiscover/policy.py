@@ -74,6 +74,10 @@ RIVAL_MARGIN, RIVAL_EXTRA_TERMS = 7.0, 2
 # of each symbol's range beyond the data.
 DISTINCT, BEYOND = 0.05, 0.5
 
+# Formulas with more fitted constants inside than this are too many to search for a table's rivals.
+# Only a misfit under this share, which no approximation reaches, then singles one out.
+MOST_FREEDOM, UNROUNDED = 1, 1e-9
+
 # A constant may be rounded from this many standard deviations, and to 1 or -1, which depend on
 # the units, only from within this distance.
 ROUNDING_STDS, NEAR = 3.0, 0.02

@@ -106,9 +106,29 @@ def _why_unsure(evidence: Evidence) -> str | None:
         return f"The data hints at a further term, {term}, without proving it: {MORE_DATA}."
     if evidence.diagnosis.doubt:
         return f"{evidence.diagnosis.doubt}: {MORE_DATA}."
+    if _could_mimic(evidence):
+        return (
+            "A formula with so many fitted constants inside it can mimic many others: readings "
+            "over a wider range would decide."
+        )
     if evidence.blind > policy.BLIND_SHARE:
         return f"A sizeable further term could hide in the noise and numerical error: {MORE_DATA}."
     return None
+
+
+def _could_mimic(evidence: Evidence) -> bool:
+    """Whether a table's formula was shaped so freely that finding no rival says little.
+
+    A power of a sum above the second is a fitted exponent that has been rounded.
+    """
+    question, terms = evidence.question, evidence.equation.terms
+    if question.known_form or question.variables.order(question.target):
+        return False
+    constants = {number for term in terms for number in term.atoms(sympy.Float)}
+    powers = {p for term in terms for p in term.atoms(sympy.Pow) if p.base.is_Add}
+    freedom = len(constants) + sum(bool(p.exp.is_Rational and abs(p.exp) > 2) for p in powers)
+    inexact = (evidence.diagnosis.test_error or 0.0) > policy.UNROUNDED
+    return inexact and freedom > policy.MOST_FREEDOM
 
 
 def _term_advice(evidence: Evidence) -> str | None:
