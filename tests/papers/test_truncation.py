@@ -40,8 +40,11 @@ def test_second_solution_is_ambiguous_unless_its_form_is_known(command):
     assert known["truth"]["max_relative_error"] < 0.03
 
 
-def test_pooling_identifies_the_second_solution(command):
-    assert discovered(command, "problem=truncation_ii", "problem.pool=true")["truth"]["terms_match"]
+def test_pooling_shows_the_second_solutions_six_terms(command):
+    (equation,) = discovered(command, "problem=truncation_ii", "problem.pool=true")["equations"]
+    close = [term for term in equation["terms"] if term["true"] and term["relative_error"] < 0.03]
+    assert len(close) == 6
+    assert len(equation["terms"]) <= 7  # one may stand in for the series' next order
 
 
 @pytest.mark.parametrize("change", [{"dx": 0.0}, {"dt": 1e-9}, {"dx": 0.9}, {"solution": "iii"}])

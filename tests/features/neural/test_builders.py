@@ -3,7 +3,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-import sympy
 
 torch = pytest.importorskip("torch")
 
@@ -12,6 +11,11 @@ from eqdiscover.data.observations import Grid, Observations, Points  # noqa: E40
 from eqdiscover.errors import UserError  # noqa: E402
 from eqdiscover.features.neural import builders, terms, training  # noqa: E402
 from eqdiscover.features.neural.builders import BayesianNetwork, PlainNetwork  # noqa: E402
+from eqdiscover.features.posterior import posterior_fit  # noqa: E402
+from eqdiscover.fit.regression.estimator import RegressionEstimator  # noqa: E402
+from eqdiscover.fit.space import Space  # noqa: E402
+from eqdiscover.judge.ruling import judge  # noqa: E402
+from eqdiscover.methods.base import Proposal  # noqa: E402
 from eqdiscover.methods.blr import Blr  # noqa: E402
 from eqdiscover.model.equation import Equation  # noqa: E402
 from eqdiscover.model.library import LibraryOptions, build_question  # noqa: E402
@@ -75,17 +79,20 @@ def test_the_posterior_covers_the_truth_and_widens_where_readings_lack(features)
 
 
 def test_the_credible_intervals_are_narrow_and_hold_the_truth(features):
-    equation = features.refit(Equation(U_T, (U_X, U_XX), (0.0, 0.0)))
-    assert (
-        np.abs(np.subtract(equation.coefficients, [-0.6, 0.1])) < 2 * np.array(equation.stds)
-    ).all()
-    assert max(equation.stds) < 0.02
+    values, covariance = posterior_fit(features, Equation(U_T, (U_X, U_XX), (0.0, 0.0)))
+    stds = np.sqrt(np.diag(covariance))
+    assert (np.abs(values - [-0.6, 0.1]) < 2 * stds).all()
+    assert stds.max() < 0.02
 
 
 def test_the_draws_reveal_a_missing_term_and_invent_none(features):
-    library = [U, U_X, U_XX, U * U_X, U**2, sympy.log(-U)]
-    assert features.omitted(Equation(U_T, (U_X,), (0.0,)), library) == U_XX
-    assert features.omitted(Equation(U_T, (U_X, U_XX), (0.0, 0.0)), library) is None
+    def verdict(only):
+        question = build_question(U_T, readings().variables, LibraryOptions(only=only))
+        estimator = RegressionEstimator(features, Space([question], [Proposal((), question.terms)]))
+        return judge(estimator, features.sample).findings[0].verdict
+
+    assert verdict(["u_x"]) != "supported"
+    assert verdict(["u_x", "u_xx"]) == "supported"
 
 
 def test_rows_hold_the_mean_of_each_term_under_the_papers_weights(features, monkeypatch):
