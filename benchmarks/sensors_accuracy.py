@@ -92,8 +92,10 @@ def _files_section(trials: Sequence[Trial]) -> str:
         [name, "yes" if run.exact else "no", run.verdict, f"{run.l2:.2g}", f"{error:g}"]
         for name, run, error in zip(names, trials, theirs, strict=True)
     ]
-    ours, authors = (np.exp(np.log(errors).mean()) for errors in ([r.l2 for r in trials], theirs))
-    rows.append(["Geometric mean", "", "", f"{ours:.2g}", f"{authors:.3g}"])
+    logs, noisy = np.log([[run.l2 for run in trials], theirs]), np.arange(len(trials)) % 3 > 0
+    for label, own in (("all", logs), ("with noise", logs[:, noisy])):
+        ours, authors = np.exp(own.mean(axis=1))
+        rows.append([f"Geometric mean, {label}", "", "", f"{ours:.2g}", f"{authors:.3g}"])
     return suite.section(
         "Sensors: the authors' nine files",
         "Default settings. The error is the ℓ2 distance from the coefficients that a file obeys. "
