@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(not FOLDER.exists(), reason="the real data sets 
         ("lynx_hare", {"Hare_t": {"Hare", "Hare*Lynx"}, "Lynx_t": {"Lynx", "Hare*Lynx"}}),
         ("gause_aurelia", {"N_t": {"N", "N**2"}}),
         ("aluminium_rod", {"T_t": {"T_xx"}}),
+        ("scratch_assay", {"u_t": {"u", "u**2", "u_xx"}}),
     ],
 )
 def test_the_accepted_law_comes_first(name, expected):

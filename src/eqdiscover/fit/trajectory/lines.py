@@ -1,6 +1,7 @@
 """A PDE between its two outer sensors, as a system of ODEs: the method of lines."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.sensors import Sensors
 from eqdiscover.fit.space import Space
+from eqdiscover.fit.trajectory.kalman import Path
 from eqdiscover.fit.trajectory.record import Record, Series, series_of
 from eqdiscover.fit.trajectory.system import Symbols, System
 from eqdiscover.fit.trajectory.tape import ADD, MUL, Tape
@@ -60,6 +62,15 @@ class LineSystem(System):
             lambda own: np.interp(self._nodes[1:-1], positions, own), -1, inner
         )
         return profiles.reshape(len(profiles), -1)
+
+    def sample(self, path: Path, record: Record, names: Sequence[str]) -> dict[str, Array]:
+        """At the inner nodes, with rough derivatives."""
+        inner, known = self._nodes[1:-1], {"t": record.schedule.times}
+        states = path.steps[:, :, 0].reshape(len(path.steps), len(self.orders), len(inner))
+        for (field, _), values in zip(self.orders, states.swapaxes(0, 1), strict=True):
+            for name in (field, f"{field}_{self._axis}", f"{field}_{2 * self._axis}"):
+                known[name], values = values.ravel(), np.gradient(values, inner, axis=1)
+        return {name: inner if name == self._axis else known[name] for name in names}
 
     def neighbours(self, record: Record, residuals: Array) -> list[Array]:
         """Along time, and from each sensor to the next."""
