@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.markdown import table
 from eqdiscover import cli
-from eqdiscover.model.equation import Equation
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.papers.turbulence import Kraichnan
 from eqdiscover.papers.turbulence.les import dynamic_smagorinsky, smagorinsky, spectrum_error
 from eqdiscover.papers.turbulence.scores import Ensemble, run_ensemble

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.formulas import ROWS, TOLERANCE, Formula, feynman
 from benchmarks.gep_peers import ALL_FUNCTIONS, Model, Task, gep_result, operon
 from benchmarks.markdown import table
-from eqdiscover.model.evaluation import evaluate
+from eqdiscover.algebra.evaluation import evaluate
 
 FIRST_SEED = 1000
 OPERON_STRIDE = 5

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import ndimage, signal
 from scipy.integrate import solve_ivp
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
-from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Truth
 
 Rng = np.random.Generator

@@ -10,10 +10,10 @@ from sympy.core.function import AppliedUndef
 
 from benchmarks.flaws import FLAWS, HELD_OUT, TUNING, WHITE, Ode, Pde, flaws_of, measured
 from benchmarks.markdown import percent, table
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import Variables
 from eqdiscover.pipeline import Settings, run
 from eqdiscover.result import VERDICTS, Result, Verdict
 from eqdiscover.scoring import score

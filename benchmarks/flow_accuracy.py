@@ -10,8 +10,8 @@ from scipy import fft
 
 from benchmarks.markdown import percent, table
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Truth
 from eqdiscover.scoring import score
 

@@ -13,9 +13,9 @@ import numpy as np
 import sympy
 from scipy.optimize import least_squares
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.arrays import Array
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
 
 FEYNMAN = Path(__file__).parents[2] / "shared/data/suites/feynman.json"
 ROWS = 500

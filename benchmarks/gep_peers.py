@@ -12,14 +12,14 @@ from omegaconf import OmegaConf
 from threadpoolctl import threadpool_limits
 
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array
 from eqdiscover.cli import experiments
 from eqdiscover.configuration import component, settings_from
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.methods.gep import Gep, fitting, forms, interpreter
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import LibraryOptions
 from eqdiscover.questions import ask
 from eqdiscover.result import Result

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from benchmarks.markdown import percent
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
-from eqdiscover.model.equation import Equation
 from eqdiscover.pipeline import Settings, run
 from eqdiscover.problems.base import Case, Truth
 from eqdiscover.problems.file import File

@@ -10,8 +10,8 @@ import sympy
 from scipy.integrate import solve_ivp
 
 import eqdiscover
+from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.arrays import Array
-from eqdiscover.model.equation import additive_terms
 
 MOST_EVALUATIONS = 50_000
 Rates = Sequence[sympy.Expr]

@@ -15,8 +15,8 @@ from scipy import fft, integrate, ndimage
 from benchmarks.markdown import percent
 from benchmarks.sensor_suite import Layout, section
 from benchmarks.sensors_accuracy import Trial, trial
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations, Points
-from eqdiscover.model.equation import Equation
 
 NODES, FRAMES, LEAD = 64, 100, 8  # the interpolation needs frames beyond both ends
 WINDOW = (5.0, 4.5)  # of a periodic square with the side 2π

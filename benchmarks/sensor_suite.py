@@ -13,8 +13,8 @@ import numpy as np
 from scipy.interpolate import RectBivariateSpline
 
 from benchmarks.markdown import table
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations, Points
-from eqdiscover.model.equation import Equation
 from eqdiscover.solvers.integrate import simulate
 
 FRAMES, NODES = 241, 256

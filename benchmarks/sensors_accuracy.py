@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks import sensor_suite as suite
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations
-from eqdiscover.model.equation import Equation
 from eqdiscover.papers.sensors import Sensors
 from eqdiscover.problems.base import Truth
 from eqdiscover.scoring import score

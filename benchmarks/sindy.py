@@ -6,9 +6,9 @@ import numpy as np
 import pysindy
 import sympy
 
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
-from eqdiscover.model.symbols import symbol
 
 SWEEP = 11  # as many thresholds as STRidge has values of λ
 THRESHOLDS = np.geomspace(1e-3, 3, 15)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.arrays import Array
 from eqdiscover.cache import cached
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
 from eqdiscover.problems.base import Case, Truth
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import fourier_resample

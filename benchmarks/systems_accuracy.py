@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.grids import Tally, attempt
 from benchmarks.markdown import percent, table
 from benchmarks.systems import SYSTEMS
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.data.observations import Grid
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import Variables
 from eqdiscover.problems.base import Case, Truth
 
 SEEDS = range(100, 105)

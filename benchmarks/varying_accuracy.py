@@ -10,8 +10,8 @@ import pysindy
 
 from benchmarks.markdown import percent, table
 from benchmarks.varying_suite import HELD_OUT, RUDY, TUNED, Medium
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
-from eqdiscover.model.symbols import symbol
 from eqdiscover.pipeline import Settings, run
 
 MEDIA = {**RUDY, **TUNED, **HELD_OUT}

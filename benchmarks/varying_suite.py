@@ -8,12 +8,12 @@ import numpy as np
 import sympy
 from scipy import integrate, signal, special
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.result import Result
 
 WEAKEST = 0.1  # of a term's largest root mean square: where it is weaker, data says little

@@ -10,13 +10,13 @@ from benchmarks import grids
 from benchmarks.grids import Tally, attempt, spoiled
 from benchmarks.systems import BY_NAME
 from benchmarks.systems_accuracy import in_other_units
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError
 from eqdiscover.features.finite_difference import FiniteDifference
 from eqdiscover.features.spectral import Spectral
 from eqdiscover.features.weak import Weak
 from eqdiscover.methods.stridge import Stridge
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions
 from eqdiscover.pipeline import Settings, run
 from eqdiscover.problems.base import Case, Truth

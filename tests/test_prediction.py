@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 from eqdiscover import Discovery, UserError, prediction
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
 from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report
 from eqdiscover.result import Curve, Finding, Result

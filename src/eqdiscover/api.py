@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
 
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.configuration import choice, settings_from
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.readers.assembly import read
 from eqdiscover.data.readers.base import ReadOptions
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Case, Problem
 from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import calls, symbol
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.sensors import Sensors
 from eqdiscover.errors import UserError
@@ -18,7 +19,6 @@ from eqdiscover.judge.search import Search
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import calls, symbol
 from eqdiscover.problems.base import Criterion
 from eqdiscover.result import Finding
 from eqdiscover.stopwatch import importing

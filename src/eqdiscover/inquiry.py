@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations
 from eqdiscover.estimation import needs_trajectory, rule, rule_with_faulty_sensors, solvable
 from eqdiscover.features.auto import Auto
@@ -14,7 +15,6 @@ from eqdiscover.features.secants import Secants
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.judge.ruling import Ruling, resume
 from eqdiscover.methods.base import Method, Proposal
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
 from eqdiscover.problems.base import Criterion
 from eqdiscover.questions import needs_derivatives

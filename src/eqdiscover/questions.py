@@ -6,12 +6,12 @@ from dataclasses import replace
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.structure import NEXT, conserved_totals
 from eqdiscover.errors import UserError
 from eqdiscover.model.library import LibraryOptions, Question, build_question
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.result import Finding
 
 Target = str | Sequence[str]

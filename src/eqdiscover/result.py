@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal, Protocol
 
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import tabulated
+from eqdiscover.algebra.symbols import function
 from eqdiscover.arrays import Array
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import tabulated
-from eqdiscover.model.symbols import function
 
 Verdict = Literal["supported", "approximate", "ambiguous", "poor_fit"]
 VERDICTS: tuple[Verdict, ...] = ("supported", "approximate", "ambiguous", "poor_fit")

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.problems.base import Truth
 from eqdiscover.result import Score
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import text
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import calls, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.features.base import Features
-from eqdiscover.model.equation import text
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import calls, symbol
 
 MOST_LEFT_OUT = 0.1  # of an axis: a term that is undefined on more does not suit the data
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import text
+from eqdiscover.algebra.symbols import calls, symbol_names
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.judge.ruling import Ruling, judge
-from eqdiscover.model.equation import text
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import calls, symbol_names
 from eqdiscover.result import Finding
 from eqdiscover.stopwatch import importing
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
-from eqdiscover.model.equation import Equation
+from eqdiscover.algebra.equation import Equation
 
 QUICK = "simulate=false"
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.errors import UserError
 from eqdiscover.features.regression import KEPT_ROWS, Rows, compress
-from eqdiscover.model.symbols import symbol
 
 A, B, Y = map(symbol, "aby")
 

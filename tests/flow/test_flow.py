@@ -6,12 +6,12 @@ import pytest
 import eqdiscover
 from benchmarks.flow_accuracy import Flow, velocity
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.flow.momentum import Momentum
 from eqdiscover.flow.velocity import find_velocity
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions
-from eqdiscover.model.symbols import symbol
 from eqdiscover.questions import ask
 
 PLANE = Flow("plane", 2, 0.03, 64, (44, 38), 30, 2.0, 3.0)

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.fit.regression import RegressionEstimator
 from eqdiscover.fit.space import Space
 from eqdiscover.judge.ruling import judge
 from eqdiscover.methods.base import Proposal
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import LibraryOptions
-from eqdiscover.model.parser import parse
 from eqdiscover.questions import ask
 
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.linear_model import BayesianRidge
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import UserError
 from eqdiscover.features.table import TableFeatures
 from eqdiscover.methods.blr import Blr, bayesian_ridge
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions, build_question
-from eqdiscover.model.symbols import symbol
 from eqdiscover.report.plots import blr as plot
 
 A, B, C, D = map(symbol, "abcd")

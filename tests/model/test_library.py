@@ -1,9 +1,9 @@
 import pytest
 
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.errors import UserError
 from eqdiscover.model.library import LibraryOptions, build_question
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables
 
 LINE = Variables(("u",), ("t", "x"))
 

@@ -7,8 +7,8 @@ import pytest
 from scipy import ndimage
 
 from eqdiscover import discover
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
 from eqdiscover.pipeline import Settings, run
 
 AWKWARD = Path(__file__).parents[3] / "shared" / "data" / "awkward" / "series"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.errors import UserError
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.papers.advection_source import AdvectionSource
 
 

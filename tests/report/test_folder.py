@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.data.observations import Grid, Observations, Points
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.report import folder, typeset
 from eqdiscover.report.coefficients import csv_text
 from eqdiscover.report.description import Description

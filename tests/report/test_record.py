@@ -10,10 +10,10 @@ import pytest
 import sympy
 
 import eqdiscover
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.data.observations import Grid, Observations
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.report import folder, terminal, typeset
 from eqdiscover.report.description import Description
 from eqdiscover.report.record import Report

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.linalg import expm
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation
 from eqdiscover.solvers.bounded import DIAGONAL, rosenbrock_step
 from eqdiscover.solvers.integrate import simulate
 from eqdiscover.solvers.interpolation import Drive, fourier_resample

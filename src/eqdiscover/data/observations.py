@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
-from eqdiscover.model.symbols import Variables
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Points, Run
 from eqdiscover.errors import UserError
-from eqdiscover.model.symbols import symbol
 
 TURNS = {"2π": 2 * np.pi, "360": 360.0}
 SMOOTHER = 0.3  # what unwrapping must leave of the roughness

@@ -7,11 +7,11 @@ from typing import ClassVar, Protocol
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import Values, evaluate
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.regression import Regression, RowErrors, Rows, compress
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import Values, evaluate
 from eqdiscover.model.library import Question
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.result import Detail

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol_names
 from eqdiscover.arrays import Array, along_axes, along_axis
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
@@ -16,9 +18,7 @@ from eqdiscover.features.base import Features, columns, sample_points
 from eqdiscover.features.regression import BLOCK_ROWS, Rows
 from eqdiscover.features.survey import Block, Survey, survey
 from eqdiscover.features.values import SymbolValues
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Derivative, Variables, symbol_names
 from eqdiscover.noise.parts import Noise
 from eqdiscover.noise.roughness import some_lines
 from eqdiscover.numerics.stencils import difference_matrix, half_width

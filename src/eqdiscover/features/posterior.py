@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features
-from eqdiscover.model.equation import Equation
 
 SHORT_CHAINS = 1.5  # measured on known equations: errors are this much larger than the spread
 

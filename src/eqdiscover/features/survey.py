@@ -8,11 +8,11 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Run
 from eqdiscover.errors import UserError
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Variables
 from eqdiscover.noise import gaps
 from eqdiscover.noise.estimation import (
     DITHERED,

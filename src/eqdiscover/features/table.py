@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations, Run
 from eqdiscover.features.base import Features, columns, sample_points
 from eqdiscover.features.regression import BLOCK_ROWS, Rows
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import symbol_names
 
 
 class TableFeatures(Features):

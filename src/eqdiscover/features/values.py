@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from eqdiscover.algebra.symbols import Derivative, Variables
 from eqdiscover.arrays import Array
-from eqdiscover.model.symbols import Derivative, Variables
 
 
 class SymbolValues(dict[str, Array]):

@@ -12,9 +12,9 @@ import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
 
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.model.model import Model, slot
-from eqdiscover.model.symbols import Variables, symbol
 
 SPREAD = 1.2  # of the logarithm of a random start
 LAG_SHARE = 0.3  # of the time in which the data changes

@@ -6,10 +6,10 @@ from functools import lru_cache
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Column, Model
-from eqdiscover.model.symbols import Variables
 
 MOST_TERMS = 30
 

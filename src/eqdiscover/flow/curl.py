@@ -13,15 +13,15 @@ from functools import cache
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Regression, Rows, compress
 from eqdiscover.features.weak.builder import Weak, WeakFeatures
 from eqdiscover.flow.momentum import Momentum
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import symbol
 
 
 @dataclass(frozen=True)

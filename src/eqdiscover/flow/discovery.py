@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder
 from eqdiscover.flow.momentum import PRESSURE, Momentum
 from eqdiscover.flow.velocity import find_velocity
 from eqdiscover.judge.verdict import percent
-from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.library import LibraryOptions, Question
-from eqdiscover.model.parser import parse
 from eqdiscover.questions import ask
 from eqdiscover.result import Result
 from eqdiscover.stopwatch import importing

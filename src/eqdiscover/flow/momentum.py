@@ -13,9 +13,9 @@ from itertools import combinations
 import numpy as np
 import sympy
 
-from eqdiscover.model.equation import Equation, additive_terms
+from eqdiscover.algebra.equation import Equation, additive_terms
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Derivative, Variables, symbol
 
 PRESSURE = "p"
 

@@ -8,13 +8,13 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.fit.base import FitT
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Columns, merged, with_slopes
 from eqdiscover.judge.search import Search, for_equation, screen_at, started
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Column
-from eqdiscover.model.symbols import symbol, symbol_names
 
 
 class Omission(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.data.observations import Observations
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.result import VERDICTS, Finding, Result
 
 

@@ -6,15 +6,15 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import calls, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.fit.base import FitT
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Columns, merged, with_slopes
 from eqdiscover.judge.search import Search, Trial, for_equation, replaced, started
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import calls, symbol, symbol_names
 
 MOST_RIVALS = 5
 NOMINEES_PER_SIZE = 16

@@ -6,9 +6,9 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.fit.base import Fit
 from eqdiscover.fit.space import Space
-from eqdiscover.model.equation import additive_terms
 from eqdiscover.model.model import Column, Model, slot
 
 

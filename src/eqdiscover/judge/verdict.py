@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.fit.base import Diagnosis
 from eqdiscover.judge.checks import Omission
-from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.library import Question
 from eqdiscover.result import Verdict
 

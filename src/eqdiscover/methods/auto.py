@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features
 from eqdiscover.methods import families
 from eqdiscover.methods.base import Proposal
 from eqdiscover.methods.stridge import Stridge
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import symbol
 from eqdiscover.stopwatch import importing
 
 SAMPLED_POINTS = 2000

@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.features.base import Features
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
 from eqdiscover.result import Detail
 

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.arrays import Array
 from eqdiscover.errors import require_amount
 from eqdiscover.features.base import Features
 from eqdiscover.features.posterior import posterior_fit
 from eqdiscover.features.regression import Regression
 from eqdiscover.methods.base import Proposal
-from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.library import Question
 
 FIRST_SHARE = 1e-4  # of the target's norm: where the threshold starts unless it is pinned

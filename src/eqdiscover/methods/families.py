@@ -11,10 +11,10 @@ import numpy as np
 import sympy
 from sympy import Abs, cos, exp, log, sign, sin, sqrt, tan, tanh
 
+from eqdiscover.algebra.symbols import function, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.methods.base import Family
 from eqdiscover.model.model import slot
-from eqdiscover.model.symbols import function, symbol
 
 Values = Mapping[sympy.Symbol, Array]
 Shapes = dict[sympy.Expr, Iterable[tuple[float, ...]]]

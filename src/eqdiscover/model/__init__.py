@@ -1,1 +1,1 @@
-"""Terms, libraries, equations and the parser for expressions."""
+"""Libraries of terms, and models with named parameters."""

@@ -7,10 +7,10 @@ from itertools import combinations, combinations_with_replacement
 
 import sympy
 
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import MAX_DERIVATIVE, Variables, symbol
 from eqdiscover.errors import UserError, require_whole, unknown_name
 from eqdiscover.model.model import Parameter
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import MAX_DERIVATIVE, Variables, symbol
 
 MAX_LIBRARY = 1000
 MAX_DEGREE = 12

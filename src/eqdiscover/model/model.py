@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import symbol
 
 
 def slot(index: int) -> sympy.Symbol:

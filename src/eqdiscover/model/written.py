@@ -9,12 +9,12 @@ from typing import Any
 
 import sympy
 
+from eqdiscover.algebra.equation import text
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import AXES, Variables, calls, symbol, symbol_names
 from eqdiscover.errors import UserError, unknown_name
-from eqdiscover.model.equation import text
 from eqdiscover.model.library import LibraryOptions, Question, build_question
 from eqdiscover.model.model import Parameter
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import AXES, Variables, calls, symbol, symbol_names
 
 Text = str | Sequence[str]
 MOST_CONSTANTS = 100

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import require_whole
-from eqdiscover.model.equation import Equation
 from eqdiscover.problems.base import Case, Truth
 
 SPEED = 1 / (3 * math.pi)

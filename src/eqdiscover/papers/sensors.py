@@ -7,11 +7,11 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import UserError, require_amount, require_whole, unknown_name
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.symbols import Variables
 from eqdiscover.problems.base import Case, Truth
 from eqdiscover.problems.file import File
 from eqdiscover.result import Detail, Result

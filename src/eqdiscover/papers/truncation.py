@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError, unknown_name
-from eqdiscover.model.equation import Equation
 from eqdiscover.papers.validation import require_positive
 from eqdiscover.problems.base import Case, Truth
 

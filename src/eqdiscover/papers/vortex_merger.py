@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array
 from eqdiscover.cache import cached
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import UserError, require_whole
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.papers.validation import require_positive
 from eqdiscover.papers.vorticity import SCHEME, Flow, nodes
 from eqdiscover.problems.base import Case, Truth

@@ -10,11 +10,11 @@ import numpy as np
 import sympy
 import xarray as xr
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import calls, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import calls, symbol, symbol_names
 from eqdiscover.prediction.arguments import Arguments
 from eqdiscover.prediction.band import Band
 from eqdiscover.result import Curve, Result, with_curves

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError, require_whole
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables
 from eqdiscover.problems.base import Case, Truth
 
 MAX_POINTS = 10_000

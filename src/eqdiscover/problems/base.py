@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.base import Features
 from eqdiscover.fit.base import Estimator
 from eqdiscover.fit.space import Space
-from eqdiscover.model.equation import Equation
 from eqdiscover.result import Detail, Result
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from eqdiscover.model.equation import DIGITS, earned_digits, number_text, round_to, text
+from eqdiscover.algebra.equation import DIGITS, earned_digits, number_text, round_to, text
 from eqdiscover.report.record import Record, plain, term_records
 from eqdiscover.result import Result
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.data.observations import Observations
-from eqdiscover.model.symbols import Variables
 
 
 @dataclass(frozen=True)

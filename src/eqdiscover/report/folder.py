@@ -9,9 +9,9 @@ from uuid import uuid4
 
 import yaml
 
+from eqdiscover.algebra.equation import text
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import text
 from eqdiscover.presets import escaped
 from eqdiscover.report import coefficients, page, pictures, typeset
 from eqdiscover.report.places import RESULT, claim

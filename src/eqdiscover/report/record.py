@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import DIGITS, Equation, round_to, text
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import DIGITS, Equation, round_to, text
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables
 from eqdiscover.report.description import Description
 from eqdiscover.result import Constant, Curve, Finding, Result, Score
 

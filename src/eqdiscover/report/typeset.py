@@ -9,8 +9,8 @@ import sympy
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 from sympy.printing.mathml import MathMLPresentationPrinter
 
-from eqdiscover.model.equation import DIGITS, Equation, number_text
-from eqdiscover.model.symbols import Variables
+from eqdiscover.algebra.equation import DIGITS, Equation, number_text
+from eqdiscover.algebra.symbols import Variables
 
 _LATEX_SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

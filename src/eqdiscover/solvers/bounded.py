@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dgbtrf, dgbtrs
 
+from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.model.evaluation import compiled
 from eqdiscover.numerics.stencils import stencil_weights
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import DIGITS, text
+from eqdiscover.algebra.symbols import calls, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import DIGITS, text
-from eqdiscover.model.symbols import calls, symbol
 from eqdiscover.solvers.interpolation import TIME_NODES, Drive, Signal
 
 JUMP = 10  # times the changes on both sides of it, which no resolved smooth signal reaches

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import AXES, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.symbols import AXES, symbol
 from eqdiscover.numerics.stencils import is_even
 from eqdiscover.solvers.inputs import Lag, lags, smooth_spans
 from eqdiscover.solvers.interpolation import Drive

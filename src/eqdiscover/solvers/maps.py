@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.solvers.inputs import SAME_TIME
 from eqdiscover.solvers.integrate import CEILING, Trajectory
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from scipy.integrate import LSODA
 
+from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array
-from eqdiscover.model.evaluation import compiled
 from eqdiscover.solvers.inputs import Lag
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.marching import SMALLEST_STEP, Control

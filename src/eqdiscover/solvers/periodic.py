@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import additive_terms
+from eqdiscover.algebra.evaluation import compiled, evaluate
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array, outer
-from eqdiscover.model.equation import additive_terms
-from eqdiscover.model.evaluation import compiled, evaluate
-from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.solvers.interpolation import Drive, Signal, fourier_resample
 from eqdiscover.solvers.system import System
 

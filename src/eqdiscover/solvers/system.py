@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import sympy
 
+from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol, symbol_names
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation, text
-from eqdiscover.model.symbols import Derivative, Variables, symbol, symbol_names
 
 
 class Input(NamedTuple):

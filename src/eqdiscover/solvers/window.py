@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.integrate import RK45
 
+from eqdiscover.algebra.evaluation import compiled
 from eqdiscover.arrays import Array, along_axes, along_axis
 from eqdiscover.errors import UserError
-from eqdiscover.model.evaluation import compiled
 from eqdiscover.solvers.bounded import DAMPING, REACH, WIDTH, central_stencils
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System

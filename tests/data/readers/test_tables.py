@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Grid, Points
 from eqdiscover.errors import UserError
-from eqdiscover.model.parser import parse
 
 
 def test_gaps_a_dead_sensor_and_an_obstacle_leave_a_grid(sample, load):

@@ -7,6 +7,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from eqdiscover import pipeline  # noqa: E402
+from eqdiscover.algebra.equation import Equation  # noqa: E402
+from eqdiscover.algebra.symbols import symbol  # noqa: E402
 from eqdiscover.data.observations import Grid, Observations, Points  # noqa: E402
 from eqdiscover.errors import UserError  # noqa: E402
 from eqdiscover.features.neural import builders, terms, training  # noqa: E402
@@ -17,9 +19,7 @@ from eqdiscover.fit.space import Space  # noqa: E402
 from eqdiscover.judge.ruling import judge  # noqa: E402
 from eqdiscover.methods.base import Proposal  # noqa: E402
 from eqdiscover.methods.blr import Blr  # noqa: E402
-from eqdiscover.model.equation import Equation  # noqa: E402
 from eqdiscover.model.library import LibraryOptions, build_question  # noqa: E402
-from eqdiscover.model.symbols import symbol  # noqa: E402
 from eqdiscover.report.plots import network  # noqa: E402
 
 SMALL = BayesianNetwork(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.data.observations import Grid, Observations, Points
 from eqdiscover.errors import UserError
 from eqdiscover.features.spline import Spline
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions, build_question
-from eqdiscover.model.symbols import symbol
 
 
 def built(run, target="u_t"):

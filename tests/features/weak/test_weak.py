@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.features.weak import Weak
 from eqdiscover.features.weak.integrands import noise_bias
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.questions import ask
 
 T, X = np.linspace(0, 3, 120), np.linspace(0, 10, 200)

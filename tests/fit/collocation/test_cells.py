@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.features.readings import Readings
 from eqdiscover.features.spline.mesh import Axis, Mesh
 from eqdiscover.features.spline.surface import Frame, Surface
 from eqdiscover.fit.collocation.cells import Cells, Sampled
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables
 
 VARIABLES = Variables(("u", "v"), ("t", "x"))
 

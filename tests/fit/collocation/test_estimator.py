@@ -6,6 +6,8 @@ import xarray
 
 from benchmarks import sensor_suite
 from eqdiscover import pipeline
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Grid, Observations, Points
 from eqdiscover.estimation import collocatable
 from eqdiscover.features.spline import Spline
@@ -13,9 +15,7 @@ from eqdiscover.fit.collocation.estimator import CollocationEstimator
 from eqdiscover.fit.space import Space
 from eqdiscover.judge.ruling import judge
 from eqdiscover.methods.base import Proposal
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import LibraryOptions, build_question
-from eqdiscover.model.parser import parse
 from eqdiscover.questions import ask
 from eqdiscover.report.plots import reconstruction as plots
 from eqdiscover.solvers.integrate import simulate

@@ -3,7 +3,7 @@ import pytest
 import xarray
 
 import eqdiscover
-from eqdiscover.model.equation import Equation
+from eqdiscover.algebra.equation import Equation
 
 WAVES = [(1.0, 0.5), (-0.6, 1.5), (2.0, 0.3), (0.2, -2.1), (1.4, 1.4), (1.6, -1.0)]
 DRIFT = "u_t = -0.7*u_x + 0.1*u_xx + 0.2*u_yy"

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.systems import BY_NAME
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.data.observations import Grid, Observations, Points
 from eqdiscover.judge.simulation.check import check_by_simulation
-from eqdiscover.model.equation import Equation
 from eqdiscover.report.pictures import png
 from eqdiscover.report.plots.simulation import draw
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.methods.gep import Gep
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import LibraryOptions
-from eqdiscover.model.parser import parse
 from eqdiscover.pipeline import Settings, run
 
 

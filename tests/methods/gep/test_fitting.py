@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.methods.gep import forms
 from eqdiscover.methods.gep.bank import Bank
 from eqdiscover.methods.gep.fitting import Fitter, Part, offspring, values
@@ -9,8 +11,6 @@ from eqdiscover.methods.gep.interpreter import POWER, differentiate, program, ru
 from eqdiscover.methods.gep.starts import starting_draws
 from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import symbol
 
 X, Y = forms.terminal(0), forms.terminal(1)
 COLUMNS = np.random.default_rng(0).uniform(0.5, 2, (2, 200))

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.methods.gep import trees
 from eqdiscover.methods.gep.fitting import Fitter, values
 from eqdiscover.methods.gep.functions import FUNCTIONS
@@ -10,9 +13,6 @@ from eqdiscover.methods.gep.screening import Pieces
 from eqdiscover.methods.gep.symbolic import expression
 from eqdiscover.methods.gep.table import Table
 from eqdiscover.methods.gep.trees import Call, Product, Sample
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import symbol
 
 COLUMNS = X, Y, Z = np.random.default_rng(0).uniform(0.5, 2, (3, 200))
 ALL = (0, 1, 2)

@@ -9,11 +9,11 @@ import pytest
 import sympy
 
 from eqdiscover import progress
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.configuration import component
 from eqdiscover.errors import UserError
 from eqdiscover.methods.gep import Gep
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import parse
 from eqdiscover.presets import preset
 
 

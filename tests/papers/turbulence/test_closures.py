@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import yaml
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import parse
 from eqdiscover.data.observations import Observations, Points
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import LibraryOptions
-from eqdiscover.model.parser import parse
 from eqdiscover.papers.turbulence.dns import cut_off, random_vorticity
 from eqdiscover.papers.turbulence.estimator import LesCriterion, Resolved, Windows
 from eqdiscover.papers.turbulence.filters import CutOff

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from eqdiscover.algebra.parser import parse
 from eqdiscover.errors import UserError
-from eqdiscover.model.parser import parse
 from eqdiscover.papers.turbulence import Kraichnan
 from eqdiscover.papers.turbulence.dns import cut_off, random_vorticity
 from eqdiscover.papers.turbulence.filters import CutOff, Gaussian, SpectralGaussian

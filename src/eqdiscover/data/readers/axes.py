@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import AXES
 from eqdiscover.arrays import Array
 from eqdiscover.data.readers.base import ReadOptions, Variable, Variables
 from eqdiscover.data.readers.coordinates import is_even
 from eqdiscover.data.readers.names import Roles, axis_rank, is_run_name, letters
 from eqdiscover.data.readers.space import FEWEST_UNNAMED_POSITIONS
 from eqdiscover.errors import UserError
-from eqdiscover.model.symbols import AXES
 
 # A solver's starts and wavenumbers, which are often saved beside its solution.
 BY_PRODUCTS = re.compile(r"\w+0|k[xyz]?|ic|init\w*|\w+_init\w*|tspan|t_eval")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import AXES
 from eqdiscover.arrays import Array
 from eqdiscover.data.readers.base import Columns, ReadOptions
 from eqdiscover.errors import UserError, unknown_name
-from eqdiscover.model.symbols import AXES
 
 _WORDS = {
     "t": "time times tt tspan t_eval timestamp datetime date_time date elapsed elapsed_time "

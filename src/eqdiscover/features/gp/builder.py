@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Derivative, Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
@@ -14,10 +17,7 @@ from eqdiscover.features.gp.smoothing import Smoothed, error_model, smooth
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import outlier_notes
 from eqdiscover.features.values import SymbolValues
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Derivative, Variables
 from eqdiscover.progress import track
 
 DRAWS = 6

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Variables, symbol
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.result import Detail
 

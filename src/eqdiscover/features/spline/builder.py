@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError, require_whole
@@ -13,10 +16,7 @@ from eqdiscover.features.base import Features
 from eqdiscover.features.regression import Rows
 from eqdiscover.features.spline.smoothing import WORK, Smoothed, outlier_notes, pooled_noise, smooth
 from eqdiscover.features.values import SymbolValues
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import Derivative, Variables, symbol, symbol_names
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.progress import track
 

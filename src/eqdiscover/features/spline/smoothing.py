@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.features.readings import (
@@ -17,7 +18,6 @@ from eqdiscover.features.readings import (
 )
 from eqdiscover.features.spline.grading import first_mesh, graded_mesh, tolerance_for
 from eqdiscover.features.spline.surface import Frame, Posterior, Surface, rebalanced
-from eqdiscover.model.symbols import Variables
 
 LEAST_NOISE = 1e-5
 STEPS = 25

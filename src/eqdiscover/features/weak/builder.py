@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 from scipy import linalg
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import require_whole
@@ -18,7 +19,6 @@ from eqdiscover.features.weak.axis import Basis, TestFunctions
 from eqdiscover.features.weak.covariance import residual_covariance
 from eqdiscover.features.weak.tile import Tile
 from eqdiscover.features.weak.tiling import TILE_NODES, TILE_ROWS, Plan, plan_tiles
-from eqdiscover.model.equation import Equation
 from eqdiscover.model.library import Question
 
 PROBED_NODES = 400_000

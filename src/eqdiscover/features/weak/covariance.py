@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array, along_axes, along_axis, outer
 from eqdiscover.features.weak.axis import TestFunctions, coloured, colouring
 from eqdiscover.features.weak.integrands import integrands, slope
 from eqdiscover.features.weak.tile import Jets, Tile
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.noise.parts import Part
 
 Orders = tuple[int, ...]

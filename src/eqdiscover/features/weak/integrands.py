@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import sympy
 
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.model.model import Column
-from eqdiscover.model.symbols import Variables, symbol
 
 PAIR = "&"  # joins two names into that of their noises' covariance
 

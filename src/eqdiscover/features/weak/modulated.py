@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate, tabulated
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol
 from eqdiscover.arrays import Array, along_axes
 from eqdiscover.features.weak.integrands import Integrand, integrands, slope
 from eqdiscover.features.weak.tile import Jets, Tile
-from eqdiscover.model.evaluation import evaluate, tabulated
-from eqdiscover.model.symbols import Derivative, Variables, symbol
 
 Functions = Callable[[Array], Array]
 """From points to the values of some functions there, of shape (points, functions)."""

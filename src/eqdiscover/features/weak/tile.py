@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Derivative, Variables
 from eqdiscover.arrays import Array, along_axes, along_axis, outer
 from eqdiscover.features.survey import Block
 from eqdiscover.features.values import SymbolValues
 from eqdiscover.features.weak.axis import Basis, TestFunctions, coloured
 from eqdiscover.features.weak.integrands import PAIR, Integrand, integrands, noise_bias
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import Derivative, Variables
 from eqdiscover.noise.parts import Part
 
 PROBE_SIZE = 1e-3  # small, so that a probe shows the linear effect of noise

@@ -13,11 +13,11 @@ import numpy as np
 import sympy
 from scipy import sparse
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol, symbol_names
 from eqdiscover.arrays import Array, outer
 from eqdiscover.features.spline.mesh import Mesh, equal_rows
 from eqdiscover.features.spline.surface import Surface
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import Derivative, Variables, symbol, symbol_names
 
 GAUSS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 

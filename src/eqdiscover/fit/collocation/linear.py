@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.features.spline.banded import cell_gram
 from eqdiscover.features.spline.surface import Posterior, Surface
 from eqdiscover.fit.collocation.cells import Cells, Sampled, Sum
 from eqdiscover.model import model as models
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import Variables
 
 # No cell's equation is held more tightly than a change of this size in the scaled fields would
 # break it. That bounds the condition number, whatever the mesh and the order of the equation.

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
-from eqdiscover.model.symbols import Variables
 
 TOLERATED_SHARE = 0.1
 

@@ -17,15 +17,15 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.arrays import Array
 from eqdiscover.features.gp.builder import node_values
 from eqdiscover.features.gp.smoothing import Smoothed
 from eqdiscover.features.values import SymbolValues
 from eqdiscover.fit.collocation.cells import sensitivities
 from eqdiscover.fit.collocation.linear import Reduced
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Column, Model, Sum
-from eqdiscover.model.symbols import Variables
 
 Fields = Sequence[Array]
 """Each field's coefficients in one run."""

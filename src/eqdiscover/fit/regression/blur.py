@@ -16,9 +16,9 @@ from functools import lru_cache
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.symbols import Derivative, Variables, symbol
 from eqdiscover.fit.regression.design import Design, Solution
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.symbols import Derivative, Variables, symbol
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import text
 from eqdiscover.features.regression import FOLDS, Regression
 from eqdiscover.fit.base import Diagnosis
 from eqdiscover.fit.regression.design import Design, Held, Solution
 from eqdiscover.fit.regression.structure import strongest_drift
 from eqdiscover.fit.space import Space
-from eqdiscover.model.equation import text
 
 
 def diagnose(

@@ -10,6 +10,7 @@ import sympy
 from scipy.linalg import block_diag
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
@@ -22,7 +23,6 @@ from eqdiscover.fit.regression.linearised import Linearised, converged
 from eqdiscover.fit.regression.multistart import best_starts
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Space, merged
-from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.model import Column, Model
 
 REWEIGHTINGS = 3

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import Variables, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features
 from eqdiscover.fit.magnitudes import Balance
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Model, Sum
-from eqdiscover.model.symbols import Variables, symbol_names
 from eqdiscover.numerics.least_squares import Dense, minimise
 
 POINTS, STARTS, AGREEING, KEPT = 400, 60, 4, 2

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.data.sensors import Sensors
@@ -15,7 +16,6 @@ from eqdiscover.fit.trajectory.record import Record, Series, series_of
 from eqdiscover.fit.trajectory.system import Symbols, System
 from eqdiscover.fit.trajectory.tape import ADD, MUL, Tape
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import symbol
 from eqdiscover.numerics.stencils import difference_matrix
 
 FEWEST_CELLS, ACCURACY = 8, 4

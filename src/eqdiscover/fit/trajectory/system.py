@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.symbols import calls, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
@@ -16,7 +17,6 @@ from eqdiscover.fit.trajectory.kalman import Path
 from eqdiscover.fit.trajectory.record import Record, Series, series_of, signals_of
 from eqdiscover.fit.trajectory.tape import ADD, MUL, Program, Tape
 from eqdiscover.model.model import Column, Model, Part
-from eqdiscover.model.symbols import calls, symbol
 from eqdiscover.noise.outliers import find_spikes
 from eqdiscover.solvers.inputs import is_held
 

@@ -7,15 +7,15 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation, additive_terms, text
+from eqdiscover.algebra.symbols import function, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.weak.modulated import Varying
 from eqdiscover.fit.varying.formulas import Formula, Formulas
 from eqdiscover.fit.varying.smoothing import Likelihood, Posterior, Prior, averaged
 from eqdiscover.fit.varying.solution import Solution
 from eqdiscover.fit.varying.space import summands
-from eqdiscover.model.equation import Equation, additive_terms, text
 from eqdiscover.model.model import Model, Parameter, Part, slot
-from eqdiscover.model.symbols import function, symbol
 from eqdiscover.result import Curve
 
 CURVE_POINTS = 201

@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate, tabulated
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.weak.builder import WeakFeatures
 from eqdiscover.features.weak.modulated import AlongAxis, Functions, Varying, along_field
 from eqdiscover.fit.varying.smoothing import Splines
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate, tabulated
-from eqdiscover.model.symbols import symbol
 
 Term: TypeAlias = sympy.Expr | Varying
 

@@ -9,6 +9,8 @@ import numpy as np
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.symbols import calls, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.regression import Rows, compress
 from eqdiscover.features.weak.modulated import Varying
@@ -22,9 +24,7 @@ from eqdiscover.fit.varying.design import Averages, Block, Blocks, Term
 from eqdiscover.fit.varying.solution import Solution
 from eqdiscover.fit.varying.space import VaryingSpace
 from eqdiscover.fit.varying.written import solve, written_functions
-from eqdiscover.model.equation import Equation, text
 from eqdiscover.model.model import Column, Model
-from eqdiscover.model.symbols import calls, symbol
 
 FORWARD_STEPS = 6
 BEAM, BRANCHES = 2, 3

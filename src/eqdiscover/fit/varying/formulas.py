@@ -9,11 +9,11 @@ import sympy
 from scipy import special
 
 from eqdiscover import policy
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.fit.varying.smoothing import NEGLIGIBLE, Likelihood, Posterior, Splines
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Column, slot
-from eqdiscover.model.symbols import symbol
 from eqdiscover.numerics.least_squares import Dense, inverse_root, minimise
 
 POINTS_PER_CELL = 4

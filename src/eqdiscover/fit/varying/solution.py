@@ -9,13 +9,13 @@ import sympy
 from scipy import linalg
 
 from eqdiscover import policy
+from eqdiscover.algebra.evaluation import tabulated
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.weak.modulated import Varying
 from eqdiscover.fit.regression.design import PRIOR_ROWS
 from eqdiscover.fit.varying.design import SCREENING_DRAWS, Block, Blocks, Term
 from eqdiscover.fit.varying.smoothing import Likelihood, Posterior, Prior, choose_priors
-from eqdiscover.model.evaluation import tabulated
-from eqdiscover.model.symbols import symbol
 
 RIDGE = 1e-12
 LEAST_RESIDUAL = (policy.RESOLUTION / policy.DECISIVE_RATIO) ** 2  # of the target's squares

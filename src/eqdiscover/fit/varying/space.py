@@ -6,12 +6,12 @@ from itertools import product
 import sympy
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import function, symbol
 from eqdiscover.features.weak.modulated import Varying, diffusion
 from eqdiscover.fit.space import Columns, Space, merged, size
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.library import Question
 from eqdiscover.model.model import Column
-from eqdiscover.model.symbols import function, symbol
 
 MOST_CARRIERS = 14
 

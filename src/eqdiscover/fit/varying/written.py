@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import text
+from eqdiscover.algebra.symbols import Variables, calls, function, symbol
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.features.weak.modulated import Varying
 from eqdiscover.fit.varying.design import Blocks, Term
 from eqdiscover.fit.varying.solution import Solution
-from eqdiscover.model.equation import text
 from eqdiscover.model.model import Model
-from eqdiscover.model.symbols import Variables, calls, function, symbol
 from eqdiscover.numerics.least_squares import Dense, minimise
 
 STEPS = 20

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from eqdiscover import policy
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError
@@ -14,7 +15,6 @@ from eqdiscover.judge.simulation import NOISY_START
 from eqdiscover.judge.simulation.record import Outcome, Simulation
 from eqdiscover.judge.simulation.scene import prepare
 from eqdiscover.judge.verdict import percent
-from eqdiscover.model.equation import Equation
 from eqdiscover.solvers.integrate import Trajectory, simulate
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System, first_order_system

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from eqdiscover import policy
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.data.observations import Observations
 from eqdiscover.errors import UserError
 from eqdiscover.fit.space import Space
@@ -13,7 +14,6 @@ from eqdiscover.judge.simulation.record import Simulation
 from eqdiscover.judge.verdict import percent
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.library import Question
-from eqdiscover.model.symbols import symbol
 from eqdiscover.result import Result
 from eqdiscover.solvers.system import first_order_system
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import columns
 from eqdiscover.features.regression import triangular
@@ -16,7 +17,6 @@ from eqdiscover.methods.gep.genetics import CONSTANT, Breeder, Chromosome, Codin
 from eqdiscover.methods.gep.options import Options
 from eqdiscover.methods.gep.search import Formula, Generation
 from eqdiscover.methods.gep.table import Table, root_mean_square
-from eqdiscover.model.equation import additive_terms
 
 ROWS = 8192
 ROUNDING = 1e-20

@@ -13,6 +13,7 @@ import numpy as np
 import sympy
 
 from eqdiscover import progress
+from eqdiscover.algebra.parser import parse
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features
 from eqdiscover.methods.base import Proposal
@@ -22,7 +23,6 @@ from eqdiscover.methods.gep.record import GepRecord, Stop
 from eqdiscover.methods.gep.search import Formula, Generation, Search
 from eqdiscover.methods.gep.table import Table
 from eqdiscover.model.library import Question
-from eqdiscover.model.parser import parse
 from eqdiscover.stopwatch import importing
 
 

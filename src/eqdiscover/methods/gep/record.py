@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from eqdiscover.algebra.equation import Equation
 from eqdiscover.methods.gep.search import Formula, Generation
-from eqdiscover.model.equation import Equation
 
 Stop = Literal["converged", "generations", "time"]
 

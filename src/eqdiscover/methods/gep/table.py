@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.symbols import symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.errors import UserError
 from eqdiscover.features.base import Features, columns
-from eqdiscover.model.symbols import symbol_names
 
 MOST_ROWS = 1 << 18
 FEWEST_ROWS = 5

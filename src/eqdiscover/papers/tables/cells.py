@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from eqdiscover.algebra.equation import Equation, number_text, text
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation, number_text, text
-from eqdiscover.model.symbols import Variables
 from eqdiscover.papers.tables.lists import Overrides, Query, Table, folder_name
 from eqdiscover.report.places import RESULT
 from eqdiscover.report.record import Record, from_record

@@ -17,14 +17,14 @@ import sympy
 from scipy.special import polygamma
 
 from eqdiscover import policy
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations
 from eqdiscover.fit.base import Diagnosis, Estimate, Estimator, Fit
 from eqdiscover.fit.screen import Screen
 from eqdiscover.fit.space import Space
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.model.model import Column, Model
-from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.noise.model import ErrorModel
 from eqdiscover.numerics.least_squares import Dense, inverse_root, minimise
 from eqdiscover.papers.turbulence.filters import TARGET, Filter

@@ -8,12 +8,12 @@ import numpy as np
 import sympy
 from scipy.fft import next_fast_len
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.symbols import symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Observations, Points
 from eqdiscover.errors import require_whole, unknown_name
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.symbols import symbol, symbol_names
 from eqdiscover.papers.turbulence.dns import Dns, cut_off
 from eqdiscover.papers.turbulence.estimator import LesCriterion, Resolved
 from eqdiscover.papers.turbulence.filters import TARGET, CutOff, Filter, Gaussian, SpectralGaussian

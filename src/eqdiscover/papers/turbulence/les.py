@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.evaluation import compiled
+from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
-from eqdiscover.model.evaluation import compiled
-from eqdiscover.model.symbols import symbol
 from eqdiscover.papers.turbulence.dns import STEPS_PER_CELL
 from eqdiscover.papers.turbulence.filters import Closure, Filter
 from eqdiscover.papers.turbulence.jets import Jet, SchemeJet

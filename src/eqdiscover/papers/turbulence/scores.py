@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 import sympy
 
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.papers.turbulence.filters import TARGET, Closure, Filter
 from eqdiscover.papers.turbulence.les import LargeEddies, run_les
 

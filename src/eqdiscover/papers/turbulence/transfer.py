@@ -13,11 +13,11 @@ import numpy as np
 import sympy
 from scipy import fft
 
+from eqdiscover.algebra.equation import Equation
+from eqdiscover.algebra.evaluation import evaluate
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import Features, sample_points
 from eqdiscover.features.regression import Rows
-from eqdiscover.model.equation import Equation
-from eqdiscover.model.evaluation import evaluate
 from eqdiscover.papers.vorticity import Flow, shell_sums
 
 

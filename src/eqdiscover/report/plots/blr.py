@@ -5,8 +5,8 @@ import sympy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.methods.blr import Thresholding
-from eqdiscover.model.equation import Equation, text
 
 MOST_TERMS = 30
 WIDTH = 1.96  # in standard deviations

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from eqdiscover.algebra.equation import Equation, text
 from eqdiscover.methods.gep.record import GepRecord
-from eqdiscover.model.equation import Equation, text
 
 DIGITS = 4
 LONGEST_LABEL = 70

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from eqdiscover.algebra.equation import text
 from eqdiscover.methods.stridge import LambdaSweep
-from eqdiscover.model.equation import text
 
 NAMED_TERMS = 8
 NOTICEABLE = 0.02

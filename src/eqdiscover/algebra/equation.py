@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import sympy
 from sympy.printing.str import StrPrinter
 
-from eqdiscover.model.parser import parse
-from eqdiscover.model.symbols import Variables
+from eqdiscover.algebra.parser import parse
+from eqdiscover.algebra.symbols import Variables
 
 DIGITS = 6  # the most that are shown; files keep them all
 FEWEST_DIGITS = 2

@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy
 
+from eqdiscover.algebra.evaluation import FUNCTIONS
+from eqdiscover.algebra.symbols import MAX_DERIVATIVE, Variables, function, symbol
 from eqdiscover.errors import UserError, unknown_name
-from eqdiscover.model.evaluation import FUNCTIONS
-from eqdiscover.model.symbols import MAX_DERIVATIVE, Variables, function, symbol
 
 MAX_LENGTH = 10_000
 MAX_EXPONENT = 100

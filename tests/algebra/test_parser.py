@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import sympy
 
+from eqdiscover.algebra.equation import Equation, text
+from eqdiscover.algebra.evaluation import evaluate
+from eqdiscover.algebra.parser import MAX_LENGTH, parse
+from eqdiscover.algebra.symbols import Variables, function, symbol
 from eqdiscover.errors import UserError
-from eqdiscover.model.equation import Equation, text
-from eqdiscover.model.evaluation import evaluate
-from eqdiscover.model.parser import MAX_LENGTH, parse
-from eqdiscover.model.symbols import Variables, function, symbol
 
 VARIABLES = Variables(("u", "E", "beta"), ("t", "x", "y"))
 

@@ -1,0 +1,1 @@
+"""Terms, equations and the parser for expressions."""
