@@ -8,7 +8,7 @@ import sympy
 from eqdiscover import policy
 from eqdiscover.algebra.equation import Equation
 from eqdiscover.algebra.evaluation import evaluate
-from eqdiscover.algebra.symbols import calls, symbol, symbol_names
+from eqdiscover.algebra.symbols import Variables, calls, symbol, symbol_names
 from eqdiscover.arrays import Array
 from eqdiscover.fit.base import FitT
 from eqdiscover.fit.screen import Screen
@@ -49,7 +49,7 @@ def find_rivals(
         if len(rivals) < MOST_RIVALS and not any(lean <= terms for lean in rivals):
             rival = model.equations()[equation]
             plain = all(map(space.in_library, own + columns)) and not totals
-            if _owed_to_zero(ours.terms, rival.terms, sample):
+            if _owed_to_zero(ours.terms, rival.terms, space.variables, sample):
                 continue
             if plain or differ(_given(ours, totals), _given(rival, totals), sample):
                 rivals[terms] = rival
@@ -98,7 +98,7 @@ def _nominees(search: Search[FitT], screen: Screen, equation: int) -> Iterator[C
 
 
 def _owed_to_zero(
-    ours: Sequence[sympy.Expr], theirs: Sequence[sympy.Expr], sample: Sampler
+    ours: Sequence[sympy.Expr], theirs: Sequence[sympy.Expr], variables: Variables, sample: Sampler
 ) -> bool:
     """Whether a rival is only our terms and more, once a far zero such as Kelvin's is moved.
 
@@ -107,7 +107,9 @@ def _owed_to_zero(
     terms = [*ours, *theirs]
     if calls(terms) or not all(term.is_polynomial() for term in terms):
         return False
-    seen = sample(symbol_names(terms), TRIAL_POINTS, np.random.default_rng(0))
+    # A flow's terms also hold symbols for whole vectors, which have no values.
+    names = [n for n in symbol_names(terms) if n in variables.axes or variables.derivative(n)]
+    seen = sample(names, TRIAL_POINTS, np.random.default_rng(0)) if names else {}
     far = [symbol(n) for n, v in seen.items() if len(v) and np.abs(v).min() > np.ptp(v)]
 
     def moved(own: Sequence[sympy.Expr]) -> set[sympy.Expr]:
