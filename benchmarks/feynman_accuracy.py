@@ -92,7 +92,9 @@ def sections() -> Iterator[str]:
     yield (
         "## The Feynman formulas\n\n"
         f"`method=gep` with its defaults, on {ROWS} random rows of each formula of Udrescu and "
-        "Tegmark's database, without units, and with one seed that was not used in tuning. Noise "
+        "Tegmark's database, without units, and with one seed that did not tune the search. "
+        "The rule that withholds `supported` from freely shaped formulas was drawn from this "
+        "seed's wrong answers, in both halves, so those two columns are no blind test. Noise "
         "is relative to the target's standard deviation. *Exact* means that the reported form, "
         "refitted to noise-free rows, agrees with the truth to nine digits and has no idle "
         "constant. *Predicts* means that, as reported, it is within "

@@ -1,4 +1,4 @@
-"""Every threshold that decides terms or a verdict, each with its reason.
+"""The shared thresholds that decide terms and verdicts, each with its reason.
 
 Evidence is in chi-squared, that is -2 log likelihood. A share is a root mean square, over that of
 the left side unless it says otherwise.
