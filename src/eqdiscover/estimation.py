@@ -49,9 +49,9 @@ def rule(
             "on a line, and equations such as x_t = ... with one derivative on the left."
         )
     if simulated and refine and regressable and features.name == "finite_difference":
-        exact = _by_regression(features, Space(questions, proposals), proposals)
-        if exact and all(_is_exact(finding) for ruling in exact for finding in ruling.findings):
-            return exact
+        rulings = _by_regression(features, Space(questions, proposals), proposals)
+        if rulings and all(_is_exact(finding) for r in rulings for finding in r.findings):
+            return rulings
     if simulated and (refine or not regressable):
         start = (
             _rough_choice(features, space, proposals)
@@ -60,7 +60,7 @@ def rule(
         )
         if ruling := _by_trajectory(observations, space, proposals, start):
             return [ruling]
-    if regressable:
+    if regressable and not rulings:
         rulings = _by_regression(features, Space(questions, proposals), proposals)
     hint, ruling = _joined(space, [r.estimate.model for r in rulings]) if rulings else None, None
     if refine and criterion and (own := criterion.estimator(space)):

@@ -69,7 +69,7 @@ class Inquiry:
         if (
             leading
             and not self._sensors_tried
-            and any(f.verdict == "poor_fit" for f in self._findings)
+            and any(f.verdict == "poor_fit" for f in self.findings)
         ):
             self._sensors_tried = True
             with timed(self._means.seconds, "judge"):
@@ -78,7 +78,7 @@ class Inquiry:
                 )
             self._rulings = [ruling] if ruling else self._rulings
             return True
-        if not self._stages or not any(map(self._wants_more, self._findings)):
+        if not self._stages or not any(map(self._wants_more, self.findings)):
             return False
         if self._stages[0] == "gep" and not leading:  # the costliest is kept for the best answer
             return False
@@ -121,12 +121,12 @@ class Inquiry:
             closed = self._rulings[place].findings[0].verdict == "supported"
             if ruling and not (closed and may_have_closed_form(ruling)):
                 self._rulings[place] = ruling
-        return any(found) and not any(map(self._wants_more, self._findings))
+        return any(found) and not any(map(self._wants_more, self.findings))
 
     @property
     def result(self) -> Result:
         estimates, features = [ruling.estimate for ruling in self._rulings], self.features
-        equations = tuple(finding.equation for finding in self._findings)
+        equations = tuple(finding.equation for finding in self.findings)
         details = [*features.details(), *(detail for e in estimates for detail in e.details)]
         for index, proposal in [*enumerate(self._proposals), *self._further]:
             details += proposal.details
@@ -142,7 +142,7 @@ class Inquiry:
         notes = [left_out(term) for term in dict.fromkeys(self._unusable) if term not in used]
         notes += dict.fromkeys(note for estimate in estimates for note in estimate.notes)
         return Result(
-            self._findings,
+            self.findings,
             features.name,
             method,
             errors.levels,
@@ -157,7 +157,7 @@ class Inquiry:
         )
 
     @property
-    def _findings(self) -> tuple[Finding, ...]:
+    def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for ruling in self._rulings for finding in ruling.findings)
 
     def _wants_more(self, finding: Finding) -> bool:

@@ -107,7 +107,9 @@ class _Pipeline:
         asked = re.findall(r"\w+", str(settings.model or settings.target))
         shaped = with_successors(noisy, asked)
         readings = axis_orders(unwrapped(shaped))
-        observations, result = settle_axis_order([self._discover(each) for each in readings])
+        observations, result = settle_axis_order(
+            [self._discover(each, written) for each in readings]
+        )
         result = settle_space_order(observations, result)
         if settings.simulate:
             with timed(seconds, "simulation"):
@@ -116,7 +118,9 @@ class _Pipeline:
         observations = replace(observations, notes=noisy.notes)
         return observations, replace(result, notes=notes, seconds=dict(seconds))
 
-    def _discover(self, observations: Observations) -> tuple[Observations, Result]:
+    def _discover(
+        self, observations: Observations, written: Written | None
+    ) -> tuple[Observations, Result]:
         """Equations in `_t`, with `target=auto` in `_tt` where those fail, then wider searches."""
         settings, notes = self._settings, tuple[str, ...]()
         free = settings.target == "auto" and settings.model is None
@@ -124,15 +128,15 @@ class _Pipeline:
             answer = partial(self._answer, observations)
             if flow := discover_flow(observations, settings.library, settings.features, answer):
                 return observations, flow
-        if written := self._written(observations):
+        if written:
             questions, notes = list(written.questions), written.notes
         else:
             questions = ask(observations, settings.target, settings.library)
         first = Inquiry(observations, questions, self._means)
-        result, inquiries = first.result, [first]
+        inquiries = [first]
         if free and (
             retries := second_order(
-                observations, settings.library, result.findings, first.features.scattered
+                observations, settings.library, first.findings, first.features.scattered
             )
         ):
             inquiries.append(Inquiry(observations, retries, self._means))

@@ -74,6 +74,20 @@ class Variables:
         meanings = {name: self.derivative(name) for name in symbol_names(expressions)}
         return {name: meaning for name, meaning in meanings.items() if meaning}
 
+    def chain_rule(self, expression: sympy.Expr, axis: str, order: int = 1) -> sympy.Expr:
+        """The sum of ∂F/∂y times a derivative of y along an axis, over the fields' symbols y."""
+        total = sympy.S.Zero
+        for name, (field, orders) in self.derivatives([expression]).items():
+            higher = tuple(n + order * (a == axis) for a, n in zip(self.axes, orders, strict=True))
+            total += expression.diff(symbol(name)) * symbol(self.name(Derivative(field, higher)))
+        return total
+
+    def total_derivative(self, expression: sympy.Expr, axes: str) -> sympy.Expr:
+        """Along each of the axes in turn."""
+        for axis in axes:
+            expression = expression.diff(symbol(axis)) + self.chain_rule(expression, axis)
+        return expression
+
     def order(self, expression: sympy.Expr) -> int:
         """The highest derivative order in an expression."""
         return max((sum(d.orders) for d in self.derivatives([expression]).values()), default=0)

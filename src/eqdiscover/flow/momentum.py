@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 from eqdiscover.algebra.equation import Equation, additive_terms
-from eqdiscover.algebra.symbols import Derivative, Variables, symbol
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.model.library import Question
 
 PRESSURE = "p"
@@ -27,6 +27,7 @@ class Momentum:
 
     def __init__(self, velocity: Sequence[str], variables: Variables) -> None:
         self.velocity, self.variables, self.space = tuple(velocity), variables, variables.space
+        self.along = variables.total_derivative
         name, fields = f"({', '.join(velocity)})", [symbol(field) for field in velocity]
         self.target, self._advection = symbol(f"{name}_t"), symbol(f"advection{name}")
         self._units = [symbol(f"unit({axis})") for axis in self.space]
@@ -127,19 +128,6 @@ class Momentum:
                 return replace(question, symbols=(), terms=tuple(dict.fromkeys(terms)))
         redundant = self.along(symbol(self.velocity[-1]), self.space[-1])
         return replace(question, terms=tuple(t for t in question.terms if not t.has(redundant)))
-
-    def along(self, expression: sympy.Expr, axes: str) -> sympy.Expr:
-        """The derivative along each of the axes in turn, by the chain rule."""
-        for axis in axes:
-            step, total = (
-                [int(a == axis) for a in self.variables.axes],
-                expression.diff(symbol(axis)),
-            )
-            for name, (field, orders) in self.variables.derivatives([expression]).items():
-                higher = Derivative(field, tuple(np.add(orders, step).tolist()))
-                total += expression.diff(symbol(name)) * symbol(self.variables.name(higher))
-            expression = total
-        return expression
 
     def _laplacian(self, expression: sympy.Expr) -> sympy.Expr:
         return sum(self.along(expression, axis * 2) for axis in self.space)

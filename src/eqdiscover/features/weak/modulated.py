@@ -13,9 +13,9 @@ import numpy as np
 import sympy
 
 from eqdiscover.algebra.evaluation import evaluate, tabulated
-from eqdiscover.algebra.symbols import Derivative, Variables, symbol
+from eqdiscover.algebra.symbols import Variables, symbol
 from eqdiscover.arrays import Array, along_axes
-from eqdiscover.features.weak.integrands import Integrand, integrands, slope
+from eqdiscover.features.weak.integrands import Integrand, integrands
 from eqdiscover.features.weak.tile import Jets, Tile
 
 Functions = Callable[[Array], Array]
@@ -82,7 +82,7 @@ class AlongAxis:
     def _parts(self, term: Varying) -> list[tuple[int, Integrand]]:
         """Each with the number of derivatives that act on its product with the function."""
         variables = self._tile.variables
-        rest = term.carrier - _total_derivative(term.flux, self._axis, variables)
+        rest = term.carrier - variables.total_derivative(term.flux, variables.axes[self._axis])
         return [
             (outside, part)
             for outside, whole in enumerate([rest, term.flux])
@@ -161,11 +161,3 @@ def _integrate_stacks(
             matrices = [t.weights(o, check) for t, o in zip(tile.tests, orders, strict=True)]
             average += factor * along_axes(matrices, evaluated[inner]).reshape(-1, count)
     return averages
-
-
-def _total_derivative(expression: sympy.Expr, axis: int, variables: Variables) -> sympy.Expr:
-    total = expression.diff(symbol(variables.axes[axis]))
-    for name, (field, orders) in variables.derivatives([expression]).items():
-        higher = tuple(order + (index == axis) for index, order in enumerate(orders))
-        total += slope(expression, name) * symbol(variables.name(Derivative(field, higher)))
-    return total

@@ -17,7 +17,7 @@ import sympy
 
 from eqdiscover import policy
 from eqdiscover.algebra.equation import Equation
-from eqdiscover.algebra.symbols import Derivative, Variables, symbol
+from eqdiscover.algebra.symbols import Variables
 from eqdiscover.fit.regression.design import Design, Solution
 
 
@@ -104,16 +104,6 @@ def _commutator(
     """Δ of the expression, with lengths in cells."""
     total = sympy.S.Zero
     for axis, step in cells:
-        slope = _chain_rule(expression, variables, axis, 1) + expression.diff(symbol(axis))
-        curvature = _chain_rule(slope, variables, axis, 1) + slope.diff(symbol(axis))
-        total += step**2 * sympy.expand(curvature - _chain_rule(expression, variables, axis, 2))
-    return total
-
-
-def _chain_rule(expression: sympy.Expr, variables: Variables, axis: str, order: int) -> sympy.Expr:
-    """F'(y) applied to a derivative of y along an axis."""
-    total = sympy.S.Zero
-    for name, (field, orders) in variables.derivatives([expression]).items():
-        higher = tuple(n + order * (a == axis) for a, n in zip(variables.axes, orders, strict=True))
-        total += expression.diff(symbol(name)) * symbol(variables.name(Derivative(field, higher)))
+        curvature = variables.total_derivative(expression, 2 * axis)
+        total += step**2 * sympy.expand(curvature - variables.chain_rule(expression, axis, 2))
     return total

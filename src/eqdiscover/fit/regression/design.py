@@ -1,5 +1,6 @@
 """One equation's regression in scaled units, without the bias that noise in the terms causes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -90,15 +91,18 @@ class Design:
         error = max(float(vector @ self.error @ vector), 0.0)
         if self.noise_known:
             noise = max(float(vector @ self.noise @ vector), 0.0)
-            # Four standard deviations of a chi-squared, over its mean.
-            allowed = noise * policy.NOISE_MARGIN * (1 + 4 * np.sqrt(2 / freedom))
-            excess = max(residual - allowed, 0.0)
+            excess = beyond_noise(residual, noise, freedom)
         else:
             excess = residual * structured_share(self.regression, vector / self.norms)
             noise = residual - excess
         variance = (residual + PRIOR_ROWS * noise / freedom) / (freedom + PRIOR_ROWS) + 1e-32
         coefficients = shares * self.norms[-1] / self.norms[places]
         return Solution(coefficients, misfit, residual, noise, error, excess, variance)
+
+
+def beyond_noise(residual: float, noise: float, freedom: float) -> float:
+    """What a sum of squares has over its noise, at four standard deviations of a chi-squared."""
+    return max(residual - noise * policy.NOISE_MARGIN * (1 + 4 * math.sqrt(2 / freedom)), 0.0)
 
 
 def _debiased(factor: Array, noise: Array) -> Array:

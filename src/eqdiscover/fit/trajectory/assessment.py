@@ -139,9 +139,8 @@ def _forecast(now: Innovations) -> tuple[Array, Array] | None:
     runs = whole.system.record
     ends = runs.times[runs.edges[:-1]] + SEEN * runs.durations
     early = record.times <= ends[np.searchsorted(runs.schedule.runs, record.runs)]
-    kept = np.isin(record.segments, record.segments[early])
     last = np.maximum.accumulate(np.where(early, record.segments, 0))
-    seen = replace(record, segments=last, used=record.used & early).only(np.arange(len(kept)))
+    seen = replace(record, segments=last, used=record.used & early).only(np.arange(len(early)))
     point = now.point[np.unique(last)]
     likelihood = Likelihood(whole.system, TrajectoryFit(now).model, seen, whole.effort)
     training = Likelihood(whole.system, likelihood.model, seen.only(early), whole.effort)

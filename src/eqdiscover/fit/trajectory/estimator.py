@@ -31,12 +31,9 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
 
     trials, batch = 30, 6
 
-    def __init__(self, system: System, seed: int = 0) -> None:
+    def __init__(self, system: System) -> None:
         self.system, self.space, self.effort = system, system.space, Effort()
-        self.record, self._rng = (
-            self._shortened(SEARCHED_READINGS),
-            np.random.default_rng([seed, 2]),
-        )
+        self.record, self._rng = self._shortened(SEARCHED_READINGS), np.random.default_rng([0, 2])
         self._fits: Sequence[TrajectoryFit] = ()
         self._assessed: tuple[TrajectoryFit, Estimate] | None = None
         self._discrepant, self.on_all_readings = False, lru_cache(1)(self._on_all_readings)

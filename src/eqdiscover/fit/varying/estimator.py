@@ -97,9 +97,6 @@ class VaryingEstimator(Estimator[VaryingFit]):
     def affordable(self) -> bool:
         return self._count < MOST_FITS
 
-    def takes(self, stage: str) -> bool:
-        return False
-
     def first_fits(self, hint: Model | None) -> list[VaryingFit]:
         space = self.space
         if (unknown := np.isnan(space.blank.values)).any():

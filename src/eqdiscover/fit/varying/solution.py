@@ -13,7 +13,7 @@ from eqdiscover.algebra.evaluation import tabulated
 from eqdiscover.algebra.symbols import symbol
 from eqdiscover.arrays import Array
 from eqdiscover.features.weak.modulated import Varying
-from eqdiscover.fit.regression.design import PRIOR_ROWS
+from eqdiscover.fit.regression.design import PRIOR_ROWS, beyond_noise
 from eqdiscover.fit.varying.design import SCREENING_DRAWS, Block, Blocks, Term
 from eqdiscover.fit.varying.smoothing import Likelihood, Posterior, Prior, choose_priors
 
@@ -49,8 +49,7 @@ class Solution:
         self.left = Block(*(y - sum(x) for y, *x in zip(blocks[target], *parts, strict=True)))
         self.residual, self.error, self.noise = (float(np.square(a).sum()) for a in self.left)
         freedom = max(blocks.count - self.posterior.freedoms.sum(), 1)
-        allowed = self.noise * policy.NOISE_MARGIN * (1 + 4 * math.sqrt(2 / freedom))
-        self.excess = max(self.residual - allowed, 0.0)
+        self.excess = beyond_noise(self.residual, self.noise, freedom)
         self.variance = self._variance(self.residual, self.noise, freedom)
 
     @property

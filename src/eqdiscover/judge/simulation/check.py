@@ -12,9 +12,8 @@ from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid, Observations
 from eqdiscover.errors import UserError
 from eqdiscover.judge.simulation import NOISY_START
-from eqdiscover.judge.simulation.record import Outcome, Simulation
+from eqdiscover.judge.simulation.record import Outcome, Simulation, compared
 from eqdiscover.judge.simulation.scene import prepare
-from eqdiscover.judge.verdict import percent
 from eqdiscover.solvers.integrate import Trajectory, simulate
 from eqdiscover.solvers.interpolation import Drive, Signal
 from eqdiscover.solvers.system import System, first_order_system
@@ -182,17 +181,12 @@ class _Trial:
             )
         if reached < self.times[min(2, len(self.times) - 1)]:
             raise UserError("the equation needs more time steps than this check allows.")
-        close = error**2 - noise**2 <= max(allowed, LEAST_NUDGE) ** 2
         how = f"Simulated from t = {first:.4g} to {reached:.4g}"
         if runs[-1].status == "out_of_steps":
             how += " (the limit of this check's work)"
         if len(runs) > 1:
             how += f" in {len(runs)} windows, as it is sensitive to its start"
-        beside = f", where noise alone gives {percent(noise)}" if noise > 0.1 * error else ""
-        return "follows" if close else "departs", (
-            f"{how}, the equation {'follows' if close else 'departs from'} the data: they differ "
-            f"by {percent(error)} of its spread{beside}."
-        )
+        return compared(how, error, noise, max(allowed, LEAST_NUDGE))
 
 
 def _by_frame(differences: Array) -> Array:

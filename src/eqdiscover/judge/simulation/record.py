@@ -7,8 +7,19 @@ from typing import Any, ClassVar, Literal
 
 from eqdiscover.arrays import Array
 from eqdiscover.data.observations import Grid
+from eqdiscover.judge.verdict import percent
 
 Outcome = Literal["follows", "departs", "blew_up", "not_simulated"]
+
+
+def compared(how: str, error: float, noise: float, allowed: float) -> tuple[Outcome, str]:
+    """The outcome and its sentence, where `allowed` is the most error beyond the noise."""
+    close = error**2 - noise**2 <= allowed**2
+    beside = f", where noise alone gives {percent(noise)}" if noise > 0.1 * error else ""
+    return "follows" if close else "departs", (
+        f"{how}, the equation {'follows' if close else 'departs from'} the data: they differ "
+        f"by {percent(error)} of its spread{beside}."
+    )
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from eqdiscover.errors import UserError
 from eqdiscover.fit.space import Space
 from eqdiscover.fit.trajectory.estimator import TrajectoryEstimator
 from eqdiscover.fit.trajectory.system import System
-from eqdiscover.judge.simulation.record import Simulation
-from eqdiscover.judge.verdict import percent
+from eqdiscover.judge.simulation.record import Simulation, compared
 from eqdiscover.methods.base import Proposal
 from eqdiscover.model.library import Question
 from eqdiscover.result import Result
@@ -31,14 +30,9 @@ def check_series(observations: Observations, result: Result) -> tuple[Result, Si
     if result.misfit is None:
         message = "Simulated from any start, the equation blows up. Do not predict with it."
         return result, Simulation("blew_up", message, noise=noise)
-    follows = result.misfit**2 - noise**2 <= max(policy.FOLLOWS, noise / 2) ** 2
-    beside = f", where noise alone gives {percent(noise)}" if noise > 0.1 * result.misfit else ""
-    message = (
-        f"Simulated from a fitted start, the equation {'follows' if follows else 'departs from'} "
-        f"the data: they differ by {percent(result.misfit)} of its spread{beside}."
-    )
-    status = "follows" if follows else "departs"
-    return result, Simulation(status, message, error=result.misfit, noise=noise)  # type: ignore[arg-type]
+    allowed = max(policy.FOLLOWS, noise / 2)
+    status, message = compared("Simulated from a fitted start", result.misfit, noise, allowed)
+    return result, Simulation(status, message, error=result.misfit, noise=noise)
 
 
 def _simulated(observations: Observations, result: Result) -> Result:
