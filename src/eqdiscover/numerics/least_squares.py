@@ -79,10 +79,13 @@ def minimise(
 
 
 def unit_columns(matrix: Array) -> tuple[Array, Array]:
-    """The matrix with columns of unit norm, and their norms. A column of zeros has the norm 1."""
+    """The matrix with columns of unit norm, and their norms.
+
+    A column whose norm overflows becomes zeros, and a column of zeros has the norm 1.
+    """
     norms = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     norms = np.where(norms > 0, norms, 1.0)
-    return matrix / norms, norms
+    return matrix / norms, np.where(np.isfinite(norms), norms, 1.0)
 
 
 def inverse_root(jacobian: Array) -> Array:
