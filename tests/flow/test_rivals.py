@@ -14,3 +14,8 @@ def test_one_taylor_green_mode_cannot_tell_viscosity_from_drag():
     assert found.verdict == "ambiguous"
     assert {"u"} in sides
     assert {"u_xx", "u_yy"} in sides
+    assert "(u, v)" not in found.reason
+    # A force along x alone makes that decay only with the help of a pressure.
+    assert {"u_xx", "p_x"} in sides
+    assert sides.count({"p_y"}) == 1
+    assert set() not in sides

@@ -13,7 +13,7 @@ from eqdiscover.features.auto import Auto
 from eqdiscover.features.base import FeatureBuilder
 from eqdiscover.flow.momentum import PRESSURE, Momentum
 from eqdiscover.flow.velocity import find_velocity
-from eqdiscover.judge.verdict import percent
+from eqdiscover.judge.verdict import percent, rival_reason
 from eqdiscover.model.library import LibraryOptions, Question
 from eqdiscover.questions import ask
 from eqdiscover.result import Result
@@ -80,19 +80,24 @@ def _by_component(vector: Result, momentum: Momentum, *, pressure: bool) -> Resu
     split = partial(momentum.equations, pressure=pressure)
     equations = split(finding.equation)
     perturbations = tuple(split(moved) for (moved,) in vector.perturbations)
-    rivals = [split(rival) for rival in finding.rivals]
+    driven = [pressure or momentum.drives_pressure(rival) for rival in finding.rivals]
+    rivals = {
+        (part.lhs, frozenset(part.terms)): part
+        for rival, drives in zip(finding.rivals, driven, strict=True)
+        for part in momentum.equations(rival, pressure=drives)
+    }
+    for equation in equations:
+        rivals.pop((equation.lhs, frozenset(equation.terms)), None)
     findings = []
     for index, equation in enumerate(equations):
         changes = [np.subtract(m[index].coefficients, equation.coefficients) for m in perturbations]
         stds = np.sqrt(sum(np.square(changes), np.zeros(len(equation.terms))))
-        own = tuple(
-            rival[index] for rival in rivals if set(rival[index].terms) != set(equation.terms)
-        )
-        findings.append(
-            replace(finding, equation=replace(equation, stds=tuple(stds.tolist())), rivals=own)
-        )
+        own = tuple(rival for rival in rivals.values() if rival.lhs == equation.lhs)
+        reason = rival_reason([*own, *rivals.values()][0]) if rivals else finding.reason
+        fitted = replace(equation, stds=tuple(stds.tolist()))
+        findings.append(replace(finding, equation=fitted, reason=reason, rivals=own))
     notes = vector.notes
-    if pressure:
+    if pressure or any(driven):
         notes = (f"{PRESSURE} is the pressure over the density, which was not fitted.", *notes)
     return replace(vector, findings=tuple(findings), perturbations=perturbations, notes=notes)
 

@@ -75,14 +75,15 @@ def _why_ambiguous(evidence: Evidence) -> str | None:
             f"separate {', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"fix {names[0]}"
         )
         return f"The data cannot {what}: give a known value, or measure another state or run."
-    if evidence.rivals:
-        rival = evidence.rivals[0]
-        return (
-            f"The data cannot tell this equation from {text(rival.lhs, 4)} = {rival.rhs_text(4)}: "
-            "a run from another start or less noise would decide, as would library.exclude for "
-            "terms that you can rule out."
-        )
-    return None
+    return rival_reason(evidence.rivals[0]) if evidence.rivals else None
+
+
+def rival_reason(rival: Equation) -> str:
+    return (
+        f"The data cannot tell this equation from {text(rival.lhs, 4)} = {rival.rhs_text(4)}: "
+        "a run from another start or less noise would decide, as would library.exclude for "
+        "terms that you can rule out."
+    )
 
 
 def _why_approximate(evidence: Evidence) -> str | None:
