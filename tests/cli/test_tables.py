@@ -23,6 +23,16 @@ tables:
   - number: 5
     pictures: [{run: simulate=false seed=0 problem=wave, picture: data, caption: The wave}]
 """
+RESTARTS = """
+paper: vaddireddy2020
+tables:
+  - number: 1
+    title: Restarts
+    columns: {Runs needed: runs_needed}
+    rows:
+      - {label: Right, run: problem=wave simulate=false, seeds: 2}
+      - {label: Wrong, run: "problem=wave simulate=false library.only=[u]", seeds: 2}
+"""
 
 
 def test_tables_are_merged_filled_and_resumed(tmp_path, monkeypatch, capsys):
@@ -41,6 +51,14 @@ def test_tables_are_merged_filled_and_resumed(tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     tables.main(["--list"])
     assert capsys.readouterr().out == "problem=wave simulate=false library.max_degree=99\n"
+
+
+def test_runs_needed_is_the_runs_for_each_right_one_or_else_the_budget(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tables.LISTS.mkdir(parents=True)
+    (tables.LISTS / "restarts.yaml").write_text(RESTARTS)
+    assert tables.main([]) == 0
+    assert "| Right | 1 |\n| Wrong | over 2 |" in tables.PAGE.read_text()
 
 
 def test_every_listed_table_has_a_title_and_runs():

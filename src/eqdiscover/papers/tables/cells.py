@@ -47,13 +47,16 @@ def _record(folder: Path, run: Overrides) -> Record | None:
 
 
 def _measured(query: Query, records: dict[Overrides, Record]) -> Cell:
-    """Over several runs: a count of successes, a median, or the equation of the median run."""
+    """Over several runs: the successes, the runs for each, a median, or the median equation."""
     if not all(run in records for run in query.runs):
         return _words("not run")
     found = [records[run] for run in query.runs]
     if query.path == "equation":
         report = from_record(sorted(found, key=_badness)[(len(found) - 1) // 2])
         return _equations(report.result.equations, report.data.variables)
+    if query.path == "runs_needed":
+        right = sum(bool(_at(record, "truth.terms_match")) for record in found)
+        return _words(number_text(len(found) / right, 3) if right else f"over {len(found)}")
     values = [value for record in found if (value := _at(record, query.path)) is not None]
     if not values:
         return _words("")
