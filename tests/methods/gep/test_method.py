@@ -79,6 +79,15 @@ def test_an_excluded_term_stays_out_however_it_is_spelled(table, explain, consta
     assert not any(parse("b") in formula.terms for formula in front)
 
 
+@pytest.mark.parametrize("constants", ["fitted", "evolved"])
+def test_the_sine_of_a_small_excluded_term_stays_out_too(table, explain, constants):
+    keys = {"functions": ["add", "sin"], "constants": constants, "generations": 30}
+    observations = table("2*b + a/100", a=(1, 2), b=(-0.05, 0.05))
+    front = record(explain(observations, {"exclude": ["b"]}, **keys)).front
+    assert front
+    assert not any(parse("sin(b)") in formula.terms for formula in front)
+
+
 def test_only_the_chosen_functions_appear(table, explain):
     result = explain(table("exp(a)/b", a=(0, 2), b=(1, 3)), functions=["+", "*"], generations=25)
     assert all(term.is_polynomial() for f in record(result).front for term in f.terms)

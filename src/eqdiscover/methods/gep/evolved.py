@@ -12,6 +12,7 @@ from eqdiscover.algebra.equation import additive_terms
 from eqdiscover.arrays import Array
 from eqdiscover.features.base import columns
 from eqdiscover.features.regression import triangular
+from eqdiscover.methods.gep.exclusion import is_disguise
 from eqdiscover.methods.gep.functions import FUNCTIONS
 from eqdiscover.methods.gep.genetics import CONSTANT, Breeder, Chromosome, Coding, Gene, column_of
 from eqdiscover.methods.gep.options import Options
@@ -64,6 +65,7 @@ class EvolvedSearch:
     def __init__(self, options: Options, table: Table) -> None:
         self._options, self._table = options, table
         self._columns = list(table.columns[:, :ROWS])
+        self._points = {name: values[:ROWS] for name, values in table.points.items()}
         self._unit = root_mean_square(table.target[:ROWS])
         self._target = table.target[:ROWS] / self._unit
         self._centred = self._target - self._target.mean()
@@ -125,8 +127,7 @@ class EvolvedSearch:
     def _needed(self, scored: Scored) -> dict[sympy.Expr, float]:
         """The terms, less the strays: those that a fit of the others makes up for."""
         terms = self._terms(scored)
-        points = {name: values[:ROWS] for name, values in self._table.points.items()}
-        matrix = columns(list(terms), points, len(self._target))
+        matrix = columns(list(terms), self._points, len(self._target))
         if not np.isfinite(matrix).all():
             return {}
         scales = [root_mean_square(column) for column in matrix.T]
@@ -149,9 +150,16 @@ class EvolvedSearch:
         if whole.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
             return {}
         terms = additive_terms(whole)
-        if any(term != 1 and term in self._table.excluded for term in terms):
+        if self._table.excluded and any(map(self._is_excluded, terms.keys() - {1})):
             return {}
         return {term: weight for term, weight in terms.items() if term not in self._table.excluded}
+
+    def _is_excluded(self, term: sympy.Expr) -> bool:
+        """A product of symbols is compared by its expression, and any other by its values too."""
+        if term in self._table.excluded or not term.has(sympy.Function, sympy.Add):
+            return term in self._table.excluded
+        with np.errstate(all="ignore"):
+            return is_disguise(columns([term], self._points, len(self._target))[:, 0], self._table)
 
 
 def _misfit(factor: Array, kept: list[int]) -> float:

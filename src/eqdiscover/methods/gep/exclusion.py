@@ -20,25 +20,25 @@ class Exclusion:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._columns = table.scaled(slice(ROWS))[0]
-        self._excluded = [column[:ROWS] for column in table.excluded.values()]
         self._plain: dict[Term, bool] = {}
 
     def __call__(self, part: Part) -> bool:
-        if not self._excluded:
+        if not self._table.excluded:
             return True
         if not is_monomial(part.term):
-            return not self._is_disguise(part)
+            return not is_disguise(values(part, self._columns), self._table)
         if part.term not in self._plain:
             self._plain[part.term] = expression(part, self._table)[1] not in self._table.excluded
         return self._plain[part.term]
 
-    def _is_disguise(self, part: Part) -> bool:
-        column = values(part, self._columns)
-        return any(
-            _are_parallel(column, other)
-            or _are_parallel(column - column.mean(), other - other.mean())
-            for other in self._excluded
-        )
+
+def is_disguise(column: Array, table: Table) -> bool:
+    """Whether values on the table's first rows are an excluded term's, scaled and shifted."""
+    others = (other[: len(column)] for other in table.excluded.values())
+    return any(
+        _are_parallel(column, other) or _are_parallel(column - column.mean(), other - other.mean())
+        for other in others
+    )
 
 
 def _are_parallel(first: Array, second: Array) -> bool:
