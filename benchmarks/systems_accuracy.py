@@ -40,7 +40,8 @@ def sections() -> Iterator[str]:
         f"## Simulated systems\n\n{len(SYSTEMS)} systems with defaults, half of them set aside "
         "before any tuning. Rescaling multiplies each field and axis by its own factor between "
         f"1e-6 and 1e6. Noisy runs take {len(SEEDS)} seeds. One held-out system, the flame "
-        "front, has since shaped the row weights; without that, 3 of its 5 runs were exact.\n\n"
+        "front, has since shaped the row weights; without that, 3 of its 5 runs were exact. "
+        "The ODEs of both halves have shaped the rules for hints and rivals.\n\n"
         + table(("Half", "Data", *Tally.HEADINGS, "Largest error"), totals)
     )
     yield "Each system at 10% noise.\n\n" + table(("System", "Family", *Tally.HEADINGS[:4]), rows)

@@ -135,6 +135,10 @@ class Estimator(ABC, Generic[FitT]):
         """Whether it can afford and fit what a method's wider search of this name proposes."""
         return False
 
+    def gain_on_all_readings(self, fit: FitT, other: FitT) -> float:
+        """`fit.gain(other)`, with any readings that the search left out to save time."""
+        return fit.gain(other)
+
     def twins(self, fit: FitT) -> list[Model]:
         """Rivals that `gain` cannot see, since they need an error model of their own."""
         return []

@@ -49,13 +49,16 @@ def _best_addition(
         return None
     gains = np.square(screen.vectors(others).T @ screen.target) * screen.total
     best, forecast = others[int(gains.argmax())], gains.max() - policy.ERROR_MARGIN * chosen.error
-    if forecast < price - policy.HINT_MARGIN:
+    # Terms from outside the library are many, so chance alone lets the best of them gain more.
+    outside = not search.space.in_library(best)
+    hint = (1 + policy.OUTSIDE_COST * outside) * price - policy.HINT_MARGIN
+    if forecast < hint:
         return None
     model = started(estimator, whole, chosen, (*chosen.model.columns, best))
     if not (wider := search.fits.get(model) or estimator.fit(model, chosen)):
         return None
     gain = wider.gain(chosen) - search.selection.allowance(wider, 1)
-    if gain < price - policy.HINT_MARGIN:
+    if gain < hint:
         return None
     return Omission(best.term, gain > price + policy.PROOF_MARGIN)
 

@@ -36,14 +36,16 @@ def find_rivals(
         model = started(estimator, screen, chosen, whole)
         if model not in known and estimator.affordable and (fit := estimator.fit(model, chosen)):
             known[model] = fit
-    tied = [
-        fit.model
+    twins = estimator.twins(chosen)
+    tied = {
+        fit.model: fit
         for fit in known.values()
-        if _eligible(search, fit.model, equation) and _ties(search, fit, equation)
-    ]
+        if _eligible(search, fit.model, equation)
+        and chosen.gain(fit) <= _tie(search, fit.model, equation)
+    }
     rivals: dict[frozenset, Equation] = {}
     ours, totals = chosen.model.equations()[equation], space.questions[equation].totals
-    for model in sorted([*estimator.twins(chosen), *tied], key=search.selection.cost):
+    for model in sorted([*twins, *tied], key=search.selection.cost):
         columns = model.columns_of(equation)
         terms = frozenset(column.term for column in columns)
         if len(rivals) < MOST_RIVALS and not any(lean <= terms for lean in rivals):
@@ -51,7 +53,11 @@ def find_rivals(
             plain = all(map(space.in_library, own + columns)) and not totals
             if _owed_to_zero(ours.terms, rival.terms, space.variables, sample):
                 continue
-            if plain or differ(_given(ours, totals), _given(rival, totals), sample):
+            if not (plain or differ(_given(ours, totals), _given(rival, totals), sample)):
+                continue
+            if model in twins or (
+                estimator.gain_on_all_readings(chosen, tied[model]) <= _tie(search, model, equation)
+            ):
                 rivals[terms] = rival
     return tuple(rivals.values())
 
@@ -61,18 +67,25 @@ def _eligible(search: Search[FitT], model: Model, equation: int) -> bool:
     columns = model.columns_of(equation)
     if {column.term for column in own} <= {column.term for column in columns}:
         return False
+    short = len(columns) <= min(len(own) + policy.RIVAL_EXTRA_TERMS, space.most_terms(equation))
     if all(map(space.in_library, own + columns)):
-        return len(columns) <= min(len(own) + policy.RIVAL_EXTRA_TERMS, space.most_terms(equation))
-    return space.cost(columns) <= space.cost(own) + policy.RIVAL_MARGIN / space.price
+        return short
+    cheap = space.cost(columns) <= space.cost(own) + policy.RIVAL_MARGIN / space.price
+    # A term from outside the library is less likely, and must not escape a library term's rivals.
+    return cheap or (short and all(map(space.in_library, columns)))
 
 
-def _ties(search: Search[FitT], fit: FitT, equation: int) -> bool:
-    """Terms from outside the library can mimic anything, so their prior odds count as well."""
+def _tie(search: Search[FitT], model: Model, equation: int) -> float:
+    """The most that a rival may lose, less what further terms in any equation have bought.
+
+    Terms from outside the library can mimic anything, so their prior odds count as well.
+    """
     space, chosen, tie = search.space, search.leader, search.selection.tie
-    own, columns = (each.model.columns_of(equation) for each in (chosen, fit))
+    own, columns = chosen.model.columns_of(equation), model.columns_of(equation)
+    elsewhere = max(len(model.columns) - len(columns) - len(chosen.model.columns) + len(own), 0)
     if all(map(space.in_library, own + columns)):
-        return chosen.gain(fit) <= tie(chosen, extra_terms=len(columns) - len(own))
-    return chosen.gain(fit) <= tie(chosen, extra_cost=space.cost(columns) - space.cost(own))
+        return tie(chosen, extra_terms=len(columns) - len(own) + elsewhere)
+    return tie(chosen, elsewhere, extra_cost=space.cost(columns) - space.cost(own))
 
 
 def _nominees(search: Search[FitT], screen: Screen, equation: int) -> Iterator[Columns]:

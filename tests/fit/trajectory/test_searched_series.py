@@ -104,3 +104,12 @@ def test_an_unpolished_method_keeps_its_own_terms():
 def test_a_refined_finding_has_a_test_error():
     found = eqdiscover.discover(series(lambda x: [x - 0.1 * x**2], [0.3], 6, 60))
     assert 0 < found.result.findings[0].test_error < 0.1
+
+
+def test_a_rival_on_the_searched_part_of_a_long_record_must_tie_on_all_of_it():
+    def lorenz(x, y, z):
+        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+
+    found = eqdiscover.discover(series(lorenz, [-5, -7, 20], 40, 8000, noise=0.1, seed=1))
+    assert terms(found, 1) == pytest.approx({"x": 28, "y": -1, "x*z": -1}, rel=0.05)
+    assert not found.alternatives

@@ -37,6 +37,7 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
         self._fits: Sequence[TrajectoryFit] = ()
         self._assessed: tuple[TrajectoryFit, Estimate] | None = None
         self._discrepant, self.on_all_readings = False, lru_cache(1)(self._on_all_readings)
+        self._gains: dict[tuple[TrajectoryFit, Model], float] = {}
         self._tested: Model | None = None
         self._least = 0.0
         self._budget, self._near, self._systematic = EFFORT, True, False
@@ -125,6 +126,20 @@ class TrajectoryEstimator(Estimator[TrajectoryFit]):
             self._discrepant = True
             return [TrajectoryFit(fit.innovations, True) for fit in fits]
         return None
+
+    def gain_on_all_readings(self, fit: TrajectoryFit, other: TrajectoryFit) -> float:
+        """Less what a term could gain from a discrepancy, against which more readings are no help.
+
+        This work is not taken from the search's.
+        """
+        whole, spent = self.on_all_readings(fit), self.effort.spent
+        if whole is fit or fit.systematic or whole.systematic:
+            return fit.gain(other)
+        if (key := (fit, other.model)) not in self._gains:
+            refitted, self.effort.spent = self._on_all_readings(other), spent
+            gain = whole.gain(refitted) - (policy.SYSTEMATIC_RATIO - 1) * whole.excess
+            self._gains[key] = fit.gain(other) if refitted is other else gain
+        return self._gains[key]
 
     def twins(self, fit: TrajectoryFit) -> list[Model]:
         return [other.model for other in self._exchanged(fit)]
