@@ -61,6 +61,17 @@ def test_runs_needed_is_the_runs_for_each_right_one_or_else_the_budget(tmp_path,
     assert "| Right | 1 |\n| Wrong | over 2 |" in tables.PAGE.read_text()
 
 
+def test_the_runs_of_one_problem_are_one_batch_across_lists(tmp_path):
+    lists = sorted((Path(__file__).parents[2] / tables.LISTS).glob("*.yaml"))
+    batches = tables._batches(lists, tmp_path, fresh=False)
+    problems = [
+        {key for run in batch.values() for key in run if key.startswith("problem=")}
+        for batch in batches
+    ]
+    assert all(len(own) == 1 for own in problems)
+    assert len(set.union(*problems)) == len(batches)
+
+
 def test_every_listed_table_has_a_title_and_runs():
     listed = read_tables((Path(__file__).parents[2] / tables.LISTS).glob("*.yaml"))
     assert listed

@@ -9,6 +9,7 @@ import sys
 import time
 import traceback
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import joblib
@@ -39,8 +40,9 @@ def main(argv: Sequence[str]) -> int:
     if options.list:
         print(*(shlex.join(run) for batch in batches for run in batch.values()), sep="\n")
         return 0
-    # A list's runs share cached simulations and samples, so they go in order, in one process.
-    workers = joblib.Parallel(n_jobs=max(1, min(len(batches), joblib.cpu_count())))
+    for folder in chain(*batches):  # all at once, so that a fresh start can be resumed as well
+        shutil.rmtree(folder, ignore_errors=True)
+    workers = joblib.Parallel(n_jobs=max(1, min(len(batches), joblib.cpu_count())), batch_size=1)
     failures = sum(workers(joblib.delayed(_run_batch)(batch) for batch in batches))
     write_pages(read_tables(lists.values()), runs, PAGE, OUTPUT / "tables.tex")
     print(
@@ -50,24 +52,20 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _batches(lists: Sequence[Path], runs: Path, fresh: bool) -> list[dict[Path, Overrides]]:
-    """The runs to do by their folders, in one batch per list."""
-    batches: list[dict[Path, Overrides]] = []
-    for path in lists:
-        wanted = {runs / folder_name(run): run for t in read_tables([path]) for run in t.runs()}
-        batches.append(
-            {
-                folder: run
-                for folder, run in wanted.items()
-                if (fresh or not (folder / RESULT).exists())
-                and not any(folder in batch for batch in batches)
-            }
-        )
-    return [batch for batch in batches if batch]
+    """The runs to do by their folders, with the largest batch first.
+
+    A problem's runs share cached simulations and samples, so they make one batch, for one process.
+    """
+    wanted = {runs / folder_name(run): run for table in read_tables(lists) for run in table.runs()}
+    batches: dict[Overrides, dict[Path, Overrides]] = {}
+    for folder, run in wanted.items():
+        if fresh or not (folder / RESULT).exists():
+            problem = tuple(key for key in run if key.startswith("problem="))
+            batches.setdefault(problem, {})[folder] = run
+    return sorted(batches.values(), key=len, reverse=True)
 
 
 def _run_batch(batch: dict[Path, Overrides]) -> int:
-    for folder in batch:  # all at once, so that a fresh start can be resumed as well
-        shutil.rmtree(folder, ignore_errors=True)
     failures = 0
     for index, (folder, run) in enumerate(batch.items(), start=1):
         start = time.perf_counter()
