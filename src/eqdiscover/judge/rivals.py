@@ -25,15 +25,19 @@ Sampler = Callable[[Sequence[str], int, np.random.Generator], Mapping[str, Array
 
 def find_rivals(
     search: Search[FitT], screen: Screen, equation: int, sample: Sampler
-) -> tuple[Equation, ...]:
-    """The simplest rivals of one of the leader's equations. `sample` gives values of symbols."""
+) -> tuple[tuple[Equation, ...], bool]:
+    """The simplest rivals of one of the leader's equations, and whether a nominee went untried.
+
+    `sample` gives values of symbols.
+    """
     chosen, estimator, space = search.leader, search.estimator, search.space
     own = chosen.model.columns_of(equation)
-    known = dict(search.fits)
+    known, untried = dict(search.fits), False
     nominees = _nominees(search, for_equation(screen, chosen.model, equation), equation)
     for columns in sorted(dict.fromkeys(nominees), key=space.cost)[: estimator.trials]:
         whole = replaced(chosen.model, [Trial(equation, columns)])
         model = started(estimator, screen, chosen, whole)
+        untried |= model not in known and not estimator.affordable
         if model not in known and estimator.affordable and (fit := estimator.fit(model, chosen)):
             known[model] = fit
     twins = estimator.twins(chosen)
@@ -59,7 +63,7 @@ def find_rivals(
                 estimator.gain_on_all_readings(chosen, tied[model]) <= _tie(search, model, equation)
             ):
                 rivals[terms] = rival
-    return tuple(rivals.values())
+    return tuple(rivals.values()), untried
 
 
 def _eligible(search: Search[FitT], model: Model, equation: int) -> bool:

@@ -57,7 +57,8 @@ def _ruling(search: Search[FitT], sample: Sampler) -> Ruling:
             inseparable=_inseparable(chosen, index),
         )
         if diagnosis.predicts and not (omission and omission.proven):
-            evidence = replace(evidence, rivals=find_rivals(search, screen, index, sample))
+            rivals, untried = find_rivals(search, screen, index, sample)
+            evidence = replace(evidence, rivals=rivals, untried=untried)
         if not question.known_form:
             unproven, blind = (
                 unproven_term(search, screen, index),

@@ -21,13 +21,15 @@ class Evidence:
     """What the judge has learnt about one equation of its choice.
 
     `blind` is the largest share of the left side that a further term could make and go unseen.
-    `inseparable` names the written constants that the data leaves open.
+    `inseparable` names the written constants that the data leaves open. `untried` says that the
+    search's work ran out before it had fitted every likely rival.
     """
 
     question: Question
     equation: Equation
     diagnosis: Diagnosis
     rivals: Sequence[Equation] = ()
+    untried: bool = False
     omission: Omission | None = None
     unproven: sympy.Expr | None = None
     blind: float = 0.0
@@ -107,6 +109,11 @@ def _why_unsure(evidence: Evidence) -> str | None:
         return f"The data hints at a further term, {term}, without proving it: {MORE_DATA}."
     if evidence.diagnosis.doubt:
         return f"{evidence.diagnosis.doubt}: {MORE_DATA}."
+    if evidence.untried:
+        return (
+            "The search ended before it had tried every likely rival: rule out terms with "
+            "library.exclude, or give the form in model."
+        )
     if _could_mimic(evidence):
         return (
             "A formula with so many fitted constants inside it can mimic many others: readings "

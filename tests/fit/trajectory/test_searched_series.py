@@ -5,6 +5,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import eqdiscover
+from eqdiscover.judge import ruling
+from eqdiscover.judge.rivals import find_rivals
 
 
 def series(rates, start, end, count=150, noise=0.01, names="xyz", seed=0):
@@ -113,3 +115,17 @@ def test_a_rival_on_the_searched_part_of_a_long_record_must_tie_on_all_of_it():
     found = eqdiscover.discover(series(lorenz, [-5, -7, 20], 40, 8000, noise=0.1, seed=1))
     assert terms(found, 1) == pytest.approx({"x": 28, "y": -1, "x*z": -1}, rel=0.05)
     assert not found.alternatives
+
+
+def test_a_search_that_cannot_afford_its_rivals_supports_nothing(monkeypatch):
+    def spent(search, *arguments):
+        # Forget the other fits, so that every nominee is still to be tried.
+        search.fits = {search.leader.model: search.leader}
+        with monkeypatch.context() as patch:
+            patch.setattr(type(search.estimator), "affordable", False)
+            return find_rivals(search, *arguments)
+
+    monkeypatch.setattr(ruling, "find_rivals", spent)
+    found = eqdiscover.discover(series(lambda x: [-x], [1.0], 0.5, 60, noise=0.02))
+    assert found.verdict == "ambiguous"
+    assert "before it had tried" in found.reason
