@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import eqdiscover
+from benchmarks import flaws, flaws_accuracy
 from benchmarks.varying_suite import HELD_OUT, TUNED, Medium
 from eqdiscover.errors import UserError
 
@@ -108,3 +109,8 @@ def test_a_constant_may_stand_beside_a_function():
 def test_a_function_that_cannot_be_fitted_is_refused(right):
     with pytest.raises(UserError, match="in model"):
         eqdiscover.discover(dataset(MEDIA["Cylinder"]), model=f"u_t = {right}")
+
+
+def test_a_function_does_not_join_the_terms_that_mimic_a_blur():
+    outcome = flaws_accuracy._attempt("Allen-Cahn", flaws.HELD_OUT["Allen-Cahn"], "blur")
+    assert outcome.exact or outcome.verdict != "supported"

@@ -134,9 +134,15 @@ def _wanted(question: Question, own: Finding, leading: Finding) -> bool:
 
 def _wins(ruling: Ruling, plain: Ruling, question: Question) -> bool:
     """The judge has weighed functions against the library's terms. They must also be proven, and
-    where they too leave a discrepancy, cut it as a further term would have to."""
+    where they too leave a discrepancy, cut it as a further term would have to.
+
+    Where constants leave none, functions were tried only in place of terms that might mimic them.
+    """
     (own,), (other,) = ruling.findings, plain.findings
     beyond = set(own.equation.terms) - {*question.terms, *other.equation.terms}
     if not beyond or own.verdict == "poor_fit" or ruling.estimate.diagnoses[0].doubt:
+        return False
+    explained = other.verdict == "ambiguous" and not other.excess
+    if explained and len(own.equation.terms) > len(other.equation.terms):
         return False
     return not own.excess or policy.SYSTEMATIC_RATIO * own.excess**2 < other.excess**2
