@@ -62,7 +62,8 @@ def sections() -> Iterator[str]:
         "sensor for each state, whose offset or gain is only a change of variable, so it is not "
         f"given those. Right means exactly the true terms, all within {TOLERANCE:.0%}. "
         f"The held-out records were fixed before the error model was written: "
-        f"{', '.join(HELD_OUT)}. Other records of some of these equations served in its tuning.\n\n"
+        f"{', '.join(HELD_OUT)}. Other records of some of these equations served in its tuning. "
+        "Allen-Cahn with blur has since shaped a rule for varying coefficients.\n\n"
         + table(("Flaw", *HEADINGS), ([name, *_cells(group)] for name, group in groups.items()))
         + f"\n\nNot right: {misses or 'none'}."
     )

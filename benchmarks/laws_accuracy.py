@@ -66,6 +66,7 @@ def sections() -> Iterator[str]:
         f"## Further ODEs\n\n{len(SYSTEMS)} systems from chemistry, ecology, mechanics and "
         f"circuits with defaults, none used in tuning. Each has three runs of {POINTS} points with "
         f"{NOISE:.0%} noise. The error is the worst right side's root mean square, over the box "
-        f"around the data. **{np.sum(np.array(errors) < WITHIN)}** are within {WITHIN:.0%}.\n\n"
+        f"around the data. **{np.sum(np.array(errors) < WITHIN)}** are within {WITHIN:.0%}. "
+        "Rosenzweig-MacArthur has since shaped the rule for untried rivals.\n\n"
         + table(["System", "Right sides", "Error", "Verdict", "CPU seconds"], rows)
     )
