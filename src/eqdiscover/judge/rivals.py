@@ -37,8 +37,11 @@ def find_rivals(
     for columns in sorted(dict.fromkeys(nominees), key=space.cost)[: estimator.trials]:
         whole = replaced(chosen.model, [Trial(equation, columns)])
         model = started(estimator, screen, chosen, whole)
-        untried |= model not in known and not estimator.affordable
-        if model not in known and estimator.affordable and (fit := estimator.fit(model, chosen)):
+        if model in known:
+            continue
+        if not estimator.affordable:
+            untried = True
+        elif fit := estimator.fit(model, chosen):
             known[model] = fit
     twins = estimator.twins(chosen)
     tied = {

@@ -156,8 +156,10 @@ class EvolvedSearch:
 
     def _is_excluded(self, term: sympy.Expr) -> bool:
         """A product of symbols is compared by its expression, and any other by its values too."""
-        if term in self._table.excluded or not term.has(sympy.Function, sympy.Add):
-            return term in self._table.excluded
+        if term in self._table.excluded:
+            return True
+        if not term.has(sympy.Function, sympy.Add):
+            return False
         with np.errstate(all="ignore"):
             return is_disguise(columns([term], self._points, len(self._target))[:, 0], self._table)
 
